@@ -8,7 +8,7 @@ import { readSettings, SettingsError } from '../settings/read.ts';
 import type { Settings } from '../settings/settings.ts';
 import { systemClock } from '../system/clock.ts';
 import { addKubeOptions, withClient } from './kube-options.ts';
-import { type Cell, type OutputFormat, outputOption, printable, printJson, printLine, printTable } from './output.ts';
+import { type Cell, type OutputFormat, outputOption, printJson, printLine, printNote, printTable } from './output.ts';
 import { addSettingOptions, settingValues } from './settings-options.ts';
 import { UsageError } from './usage-error.ts';
 
@@ -90,5 +90,5 @@ function print({ items, errors, notes }: CleanupReport): void {
   else if (errors.length === 0) printLine('Nothing to remove.');
   for (const note of notes) printLine(`Note: ${note}.`, 'dim');
   const failures = items.flatMap(({ target, error }) => (error === undefined ? [] : `${target}: ${error}`));
-  for (const failure of [...failures, ...errors]) process.stderr.write(`gslb-lite: ${printable(failure)}\n`);
+  for (const failure of [...failures, ...errors]) printNote(failure);
 }

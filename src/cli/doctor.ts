@@ -8,7 +8,16 @@ import { messageOf } from '../model/log.ts';
 import { listOf, port, type Read, server } from '../settings/values.ts';
 import { systemClock } from '../system/clock.ts';
 import { addAdminOptions, withAdmin } from './admin-client.ts';
-import { type OutputFormat, outputOption, paint, printJson, printLine } from './output.ts';
+import {
+  type Color,
+  type OutputFormat,
+  outputOption,
+  paint,
+  printable,
+  printJson,
+  printLine,
+  SEVERITY_COLORS,
+} from './output.ts';
 import { UsageError } from './usage-error.ts';
 
 type Options = { parentServer?: HostPort[]; dnsPort?: number; strict?: boolean; output: OutputFormat };
@@ -59,14 +68,14 @@ function parser<Value>(read: Read<Value>): Read<Value> {
 }
 
 function printChecks(checks: readonly Check[]): void {
-  const print = (label: string, color: 'green' | 'yellow' | 'red', text: string) =>
-    process.stdout.write(`  ${paint(label.padEnd(7), color)}  ${paint(text, undefined)}\n`);
+  const print = (label: string, color: Color, text: string) =>
+    process.stdout.write(`  ${paint(label.padEnd(7), color)}  ${printable(text)}\n`);
   for (const area of new Set(checks.map((check) => check.area))) {
     printLine(area, 'bold');
     for (const { claim, findings } of checks.filter((check) => check.area === area)) {
       if (findings.length === 0) print('ok', 'green', claim);
       for (const { severity, reason, message, remedy } of findings) {
-        print(severity, severity === 'error' ? 'red' : 'yellow', `${reason}: ${message}`);
+        print(severity, SEVERITY_COLORS[severity], `${reason}: ${message}`);
         printLine(`           → ${remedy}`);
       }
     }

@@ -10,7 +10,7 @@ import { DRAIN_ALL_KEY, drainKey } from '../objects/drain.ts';
 import { DEFINITIONS } from '../settings/definitions.ts';
 import { addAdminOptions, adminAt, adminThrough } from './admin-client.ts';
 import { withClient } from './kube-options.ts';
-import { type OutputFormat, outputOption, printable, printJson, printLine } from './output.ts';
+import { type OutputFormat, outputOption, printable, printJson, printLine, printToStderr } from './output.ts';
 import { findStatusService } from './status-service.ts';
 import { UsageError } from './usage-error.ts';
 
@@ -50,7 +50,7 @@ export function defineDrainCommand(command: Command, act: (request: DrainRequest
         const warnings: string[] = [];
         const warn = (message: string): void => {
           warnings.push(message);
-          process.stderr.write(`warning: ${printable(message)}\n`);
+          printToStderr(`warning: ${message}`);
         };
         const { admin, namespace, where } = await findController(client, options, warn);
         const key = route ? drainKey(route.key) : DRAIN_ALL_KEY;

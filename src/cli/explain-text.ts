@@ -11,15 +11,15 @@ import {
   policyFacts,
   STALE_VIEW,
 } from '../admin/page/words.ts';
-import { type Cell, paint, printLine } from './output.ts';
-import { printProblems, printSection, STATE_COLORS, standingCell } from './status-text.ts';
+import { type Cell, paint, printable, printLine, printSection } from './output.ts';
+import { printProblems, STATE_COLORS, standingCell } from './status-text.ts';
 
 const LABEL_WIDTH = 16;
 
 export function printExplanation(asked: string, host: HostDetail, { tag, now, stale }: Cluster): void {
   if (asked !== host.host) printLine(`${asked} is answered by a wildcard.`);
   process.stdout.write(
-    `${paint(host.host, 'bold')} is ${paint(host.state, STATE_COLORS[host.state])}, seen from ${paint(tag, undefined)}\n`,
+    `${paint(host.host, 'bold')} is ${paint(host.state, STATE_COLORS[host.state])}, seen from ${printable(tag)}\n`,
   );
   if (stale) printLine(STALE_VIEW, 'yellow');
   printLine();

@@ -3,7 +3,7 @@ import { Command, CommanderError } from 'commander';
 import { messageOf } from '../model/log.ts';
 import { SettingsError } from '../settings/read.ts';
 import { packageVersion } from '../system/version.ts';
-import { printable } from './output.ts';
+import { printToStderr } from './output.ts';
 import { UsageError } from './usage-error.ts';
 
 type Definition = { summary: string; load(): Promise<{ define(command: Command): void }> };
@@ -54,7 +54,7 @@ try {
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else {
-    process.stderr.write(`gslb-lite: ${messageOf(error).split('\n').map(printable).join('\n')}\n`);
+    printToStderr(...`gslb-lite: ${messageOf(error)}`.split('\n'));
     process.exitCode = error instanceof UsageError || error instanceof SettingsError ? 2 : 1;
   }
 }

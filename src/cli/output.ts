@@ -5,6 +5,7 @@ export type Color = keyof typeof COLOR_CODES;
 export type Cell = string | { readonly text: string; readonly color?: Color };
 
 const COLOR_CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 } as const;
+export const SEVERITY_COLORS = { error: 'red', warning: 'yellow' } as const;
 // Control characters, line separators and bidirectional overrides: all can make a terminal show something untrue.
 const UNPRINTABLE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
 
@@ -51,8 +52,24 @@ export function printTable(header: readonly string[], rows: readonly (readonly C
   process.stdout.write(`${formatTable(header, rows)}\n`);
 }
 
+/** A table after a blank line, or nothing when it has no rows. */
+export function printSection(header: readonly string[], rows: readonly (readonly Cell[])[]): void {
+  if (rows.length === 0) return;
+  printLine();
+  printTable(header, rows);
+}
+
 export function printLine(text = '', color?: Color): void {
   process.stdout.write(`${paint(text, color)}\n`);
+}
+
+export function printToStderr(...lines: string[]): void {
+  process.stderr.write(`${lines.map(printable).join('\n')}\n`);
+}
+
+/** An error or a remark, kept apart from the result. */
+export function printNote(text: string): void {
+  printToStderr(`gslb-lite: ${text}`);
 }
 
 export function printJson(value: unknown): void {

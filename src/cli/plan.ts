@@ -1,11 +1,22 @@
 import type { Command } from 'commander';
+import { counted } from '../admin/page/words.ts';
 import { readManifests } from '../manifests/read.ts';
 import { DEFAULT_NAMESPACE, formatPlace } from '../manifests/reasons.ts';
 import { MAPPERS } from '../mappers/registry.ts';
 import { makePlan, type Plan } from '../plan/plan.ts';
 import type { Scope } from '../reconciler/options.ts';
 import type { Variable } from '../settings/definitions.ts';
-import { type OutputFormat, outputOption, paint, printable, printJson, printLine, printTable } from './output.ts';
+import {
+  type OutputFormat,
+  outputOption,
+  paint,
+  printable,
+  printJson,
+  printLine,
+  printNote,
+  printTable,
+  SEVERITY_COLORS,
+} from './output.ts';
 import { addSettingOptions, settingsFrom, settingValues } from './settings-options.ts';
 
 type Options = { filename: string[]; namespace: string; output: OutputFormat };
@@ -45,8 +56,9 @@ export function define(command: Command): void {
     const plan = makePlan(manifests, { mappers: MAPPERS, scope, namespace: namespace.trim() || DEFAULT_NAMESPACE });
     if (output === 'json') printJson(plan);
     else printPlan(plan);
-    if (manifests.objects.length + manifests.problems.length === 0) note('no Kubernetes object was found in the input');
-    else if (scope.zones.length === 0) note('every host counts, because no zone is set (--dns-zone)');
+    if (manifests.objects.length + manifests.problems.length === 0)
+      printNote('no Kubernetes object was found in the input');
+    else if (scope.zones.length === 0) printNote('every host counts, because no zone is set (--dns-zone)');
     if (plan.problems.some(({ severity }) => severity === 'error')) process.exitCode = 1;
   });
 }
@@ -78,7 +90,7 @@ function printPlan({ hosts, problems }: Plan): void {
   }
   for (const { file, line, severity, reason, route, message } of problems) {
     const place = file === undefined ? '' : `${printable(formatPlace({ file, line }))}: `;
-    const label = paint(`${severity} ${reason}`, severity === 'error' ? 'red' : 'yellow');
+    const label = paint(`${severity} ${reason}`, SEVERITY_COLORS[severity]);
     process.stdout.write(`${place}${label}: ${printable(route ? `${route}: ${message}` : message)}\n`);
   }
   const errors = problems.filter(({ severity }) => severity === 'error').length;
@@ -86,12 +98,4 @@ function printPlan({ hosts, problems }: Plan): void {
   printLine(
     [counted(names, 'host'), counted(errors, 'error'), counted(problems.length - errors, 'warning')].join(', '),
   );
-}
-
-function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
-}
-
-function note(text: string): void {
-  process.stderr.write(`gslb-lite: ${text}\n`);
 }

@@ -8,7 +8,7 @@ import {
   type RouteProblem,
 } from '../admin/api.ts';
 import { age, answerText, counted, isAssumed, STALE_VIEW, standingText, transportText } from '../admin/page/words.ts';
-import { type Cell, type Color, printLine, printTable } from './output.ts';
+import { type Cell, type Color, printLine, printSection, printTable, SEVERITY_COLORS } from './output.ts';
 import type { StatusReport } from './status-report.ts';
 
 const ADDRESSES_SHOWN = 3;
@@ -75,16 +75,9 @@ function peerCells(peer: Peer, now: string): Cell[] {
 export function printProblems(problems: readonly RouteProblem[]): void {
   const rows = problems.map(({ route, severity, reason, message }): Cell[] => [
     route,
-    { text: severity, color: severity === 'error' ? 'red' : 'yellow' },
+    { text: severity, color: SEVERITY_COLORS[severity] },
     reason,
     message,
   ]);
   printSection(['ROUTE', 'SEVERITY', 'PROBLEM', 'MESSAGE'], rows);
-}
-
-/** A table after a blank line, or nothing when it has no rows. */
-export function printSection(header: readonly string[], rows: readonly (readonly Cell[])[]): void {
-  if (rows.length === 0) return;
-  printLine();
-  printTable(header, rows);
 }

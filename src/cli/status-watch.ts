@@ -2,7 +2,7 @@ import type { Host, Peer, RouteProblem } from '../admin/api.ts';
 import { transportText } from '../admin/page/words.ts';
 import { messageOf } from '../model/log.ts';
 import { pause } from '../system/pause.ts';
-import { formatTable, type OutputFormat, printable, printLine } from './output.ts';
+import { type OutputFormat, printLine, printNote, printTable } from './output.ts';
 import type { StatusReport } from './status-report.ts';
 import { hostCells, hostHeader, printStatus } from './status-text.ts';
 
@@ -34,13 +34,13 @@ export async function watchStatus(
     try {
       const report = await read();
       tookMs = performance.now() - start;
-      if (lost) warn('connected again');
+      if (lost) printNote('connected again');
       lost = false;
       if (format === 'json') printEvents(changesBetween(shown, report));
       else printChanges(changesBetween(shown, report), report);
       shown = report;
     } catch (error) {
-      if (!lost) warn(`${messageOf(error)}; trying again`);
+      if (!lost) printNote(`${messageOf(error)}; trying again`);
       lost = true;
     }
   }
@@ -91,15 +91,11 @@ function printChanges({ host, peer, problem }: Changes, { cluster }: StatusRepor
       time,
       ...(type === 'DELETED' ? [item.host, 'gone'] : hostCells(item, cluster)),
     ]);
-    process.stdout.write(`${formatTable(['TIME', ...hostHeader(cluster)], rows)}\n`);
+    printTable(['TIME', ...hostHeader(cluster)], rows);
   }
   for (const { type, item } of problem) {
     printLine(
       `${time}  ${item.route} ${type === 'DELETED' ? `no longer has ${item.reason}` : `has ${item.reason}: ${item.message}`}`,
     );
   }
-}
-
-function warn(message: string): void {
-  process.stderr.write(`gslb-lite: ${printable(message)}\n`);
 }
