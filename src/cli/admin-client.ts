@@ -1,7 +1,7 @@
 // Reads a controller's JSON routes, directly or through the API server's service proxy.
 import type { Command } from 'commander';
-import type { ErrorBody, Host } from '../admin/api.ts';
-import { type AdminClient, getAll, type Query } from '../admin/client.ts';
+import type { ErrorBody } from '../admin/api.ts';
+import type { AdminClient, Query } from '../admin/client.ts';
 import { type ApiClient, ApiError, hasStatus } from '../cluster/client.ts';
 import { resourcePath, withQuery } from '../cluster/paths.ts';
 import { messageOf } from '../model/log.ts';
@@ -82,12 +82,6 @@ export function adminThrough(client: ApiClient, service: ObjectMeta): AdminClien
       }
     },
   };
-}
-
-/** The hosts for which the controller's own cluster is the last eligible one. */
-export async function hostsOnlyHere(admin: AdminClient): Promise<Host[]> {
-  const { tag } = await admin.get<{ tag: string }>('cluster');
-  return getAll<Host>(admin, 'hosts', { only: tag });
 }
 
 /** Whether the controller's route itself said no, and not something on the way to it. */

@@ -1,11 +1,12 @@
 import type { Command } from 'commander';
+import type { Cluster, Host } from '../admin/api.ts';
+import { type AdminClient, getAll } from '../admin/client.ts';
 import { some } from '../admin/page/words.ts';
 import { ignoreNotFound } from '../cluster/client.ts';
 import { discoverVersion } from '../cluster/list.ts';
 import { resourcePath } from '../cluster/paths.ts';
 import { writeDrain } from '../drain/config-map.ts';
 import { messageOf } from '../model/log.ts';
-import { hostsOnlyHere } from './admin-client.ts';
 import { type DrainRequest, defineDrainCommand } from './drain-command.ts';
 
 const MAX_NAMED = 10;
@@ -48,4 +49,10 @@ async function lastEligible({ admin, route }: DrainRequest): Promise<string | un
   const alone = admin ? await hostsOnlyHere(admin) : [];
   const hosts = alone.filter(({ routes }) => !route || routes.includes(route.key)).map(({ host }) => host);
   return hosts.length > 0 ? `this is the last eligible cluster for ${some(hosts, MAX_NAMED)}` : undefined;
+}
+
+/** The hosts for which the controller's own cluster is the last eligible one. */
+export async function hostsOnlyHere(admin: AdminClient): Promise<Host[]> {
+  const { tag } = await admin.get<Cluster>('cluster');
+  return getAll<Host>(admin, 'hosts', { only: tag });
 }

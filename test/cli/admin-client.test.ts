@@ -5,10 +5,9 @@ import type { AddressInfo } from 'node:net';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
-import { application, ZONE } from '../../local-playground/lab/objects.ts';
+import { ZONE } from '../../local-playground/lab/objects.ts';
 import { program } from '../../local-playground/lab/programs.ts';
-import { adminAt, hostsOnlyHere } from '../../src/cli/admin-client.ts';
-import { FAILOVER, Site } from '../admin/site.ts';
+import { adminAt } from '../../src/cli/admin-client.ts';
 import { describeWith } from '../support/requires.ts';
 
 const PATIENCE_MS = 240_000;
@@ -24,17 +23,6 @@ describe('--server', () => {
     onTestFinished(() => void other.close());
     const admin = adminAt(` http://127.0.0.1:${(other.address() as AddressInfo).port}/ `);
     await expect(admin.get('hosts')).rejects.toThrow('is it METRICS_ADDRESS?');
-  });
-
-  it('finds the hosts for which this cluster is the last eligible one', async () => {
-    const hosts = [`last.${ZONE}`, `spare.${ZONE}`];
-    const site = await new Site().start(
-      application({ name: 'app', hosts, addresses: ['127.0.1.1'], annotations: FAILOVER }),
-    );
-    onTestFinished(() => site.close());
-    for (const host of hosts) site.hear('us', host, 'Drained');
-    site.hear('za', hosts[0], 'Healthy', 'expired');
-    expect(await hostsOnlyHere(adminAt(site.url))).toMatchObject([{ host: hosts[0] }]);
   });
 });
 

@@ -1,7 +1,10 @@
-import { expect, it } from 'vitest';
-import { objectionTo } from '../../src/cli/drain.ts';
+import { expect, it, onTestFinished } from 'vitest';
+import { application, ZONE } from '../../local-playground/lab/objects.ts';
+import { adminAt } from '../../src/cli/admin-client.ts';
+import { hostsOnlyHere, objectionTo } from '../../src/cli/drain.ts';
 import { ApiError } from '../../src/cluster/api-error.ts';
 import { readRouteName } from '../../src/drain/subject.ts';
+import { FAILOVER, Site } from '../admin/site.ts';
 
 it('warns of each check that cannot be made, and does not object', async () => {
   const warnings = [];
@@ -13,4 +16,15 @@ it('warns of each check that cannot be made, and does not object', async () => {
   });
   expect(objection).toBeUndefined();
   expect(warnings).toEqual([expect.stringContaining('route exists'), expect.stringContaining('last eligible')]);
+});
+
+it('finds the hosts for which this cluster is the last eligible one', async () => {
+  const hosts = [`last.${ZONE}`, `spare.${ZONE}`];
+  const site = await new Site().start(
+    application({ name: 'app', hosts, addresses: ['127.0.1.1'], annotations: FAILOVER }),
+  );
+  onTestFinished(() => site.close());
+  for (const host of hosts) site.hear('us', host, 'Drained');
+  site.hear('za', hosts[0], 'Healthy', 'expired');
+  expect(await hostsOnlyHere(adminAt(site.url))).toMatchObject([{ host: hosts[0] }]);
 });
