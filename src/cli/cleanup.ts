@@ -4,7 +4,7 @@ import { type CleanupReport, cleanUp } from '../delegation/cleanup/cleanup.ts';
 import type { Outcome } from '../delegation/cleanup/removal.ts';
 import { MAPPERS } from '../mappers/registry.ts';
 import { VARIABLES, type Variable } from '../settings/definitions.ts';
-import { readSettings, SettingsError } from '../settings/read.ts';
+import { readSettings } from '../settings/read.ts';
 import type { Settings } from '../settings/settings.ts';
 import { systemClock } from '../system/clock.ts';
 import { addKubeOptions, withClient } from './kube-options.ts';
@@ -77,11 +77,7 @@ function settingsFor(command: Command, { finalizersOnly, infobloxOnly }: Options
   if (infobloxOnly && !infoblox) throw new UsageError('--infoblox-only needs INFOBLOX_GRID_HOST');
   const needed = [...CLUSTER_VARIABLES, ...(infoblox ? INFOBLOX_VARIABLES : [])];
   const given = Object.fromEntries(needed.map((variable) => [variable, values[variable]]));
-  try {
-    return readSettings(infoblox ? given : { ...given, ...UNUSED }, { offline: true });
-  } catch (error) {
-    throw error instanceof SettingsError ? new UsageError(error.message) : error;
-  }
+  return readSettings(infoblox ? given : { ...given, ...UNUSED }, { offline: true });
 }
 
 function print({ items, errors, notes }: CleanupReport): void {

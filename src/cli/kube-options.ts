@@ -1,8 +1,6 @@
 import type { Command } from 'commander';
 import { type ApiClient, connect, type KubeOptions } from '../cluster/client.ts';
 
-export type { KubeOptions };
-
 export function addKubeOptions(command: Command): Command {
   return command
     .option('--kubeconfig <file>', "the kubeconfig (default: KUBECONFIG, ~/.kube/config, the pod's service account)")

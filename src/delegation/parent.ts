@@ -10,7 +10,7 @@ import { isDnsName, type Zone } from '../model/names.ts';
 const MAX_NAME_SERVERS = 128;
 const MAX_PARENT_SERVERS = 4;
 
-type ZoneNames = Partial<Zone> & Pick<Zone, 'name' | 'parent'>;
+type ZoneNames = Pick<Zone, 'name' | 'parent'>;
 
 export type ParentOptions = {
   readonly dns: Pick<DnsClient, 'query'>;

@@ -1,4 +1,4 @@
-import { normalizeName } from '../model/names.ts';
+import { MAX_NAME_LENGTH, normalizeName } from '../model/names.ts';
 import type { Problem } from '../model/problem.ts';
 import { ANNOTATION_KEYS } from '../policy/keys.ts';
 import { quote } from '../policy/text.ts';
@@ -7,7 +7,6 @@ import { mapperProblem } from './reasons.ts';
 
 /** Stands for any host, on a listener or a route that names none. */
 export const ANY_HOST = '*';
-const MAX_NAME_LENGTH = 253;
 
 /** The object's own hosts or, when it has none, those of the annotation. */
 export function chooseHosts(own: readonly string[], annotated: readonly string[], problems: Problem[]): string[] {

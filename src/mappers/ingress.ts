@@ -52,7 +52,8 @@ export const ingressMapper: Mapper<Ingress> = {
       byHost.set(normalizeName(host), backends);
     }
     // These count only for a host with no path of its own: a healthy page for 404s must not hide a dead application.
-    const catchAll = firstFilled(byHost.get(''), spec?.defaultBackend && [spec.defaultBackend]);
+    const catchAll = byHost.get('') ?? [];
+    if (catchAll.length === 0 && spec?.defaultBackend) catchAll.push(spec.defaultBackend);
     byHost.delete('');
 
     const problems: Problem[] = [];
@@ -69,10 +70,6 @@ export const ingressMapper: Mapper<Ingress> = {
     return { hosts, problems: hosts.length > 0 ? problems : [noHosts()] };
   },
 };
-
-function firstFilled(...lists: (IngressBackend[] | undefined)[]): IngressBackend[] {
-  return lists.find((list) => list?.length) ?? [];
-}
 
 function toBackends(written: readonly IngressBackend[], namespace: string): Backend[] {
   const backends = written.flatMap(({ service, resource }): Backend | [] => {
