@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import type { ApiClient } from '../cluster/client.ts';
 import { type CleanupReport, cleanUp } from '../delegation/cleanup/cleanup.ts';
 import type { Outcome } from '../delegation/cleanup/removal.ts';
-import { MAPPERS } from '../mappers/registry.ts';
+import { ROUTE_KINDS } from '../mappers/registry.ts';
 import { VARIABLES, type Variable } from '../settings/definitions.ts';
 import { readSettings } from '../settings/read.ts';
 import type { Settings } from '../settings/settings.ts';
@@ -59,10 +59,9 @@ export function define(command: Command): void {
 async function run(options: Options, command: Command): Promise<void> {
   const { dryRun = false, force = false, finalizersOnly = false, infobloxOnly = false } = options;
   const settings = settingsFor(command, options);
-  const routeKinds = MAPPERS.map(({ kind }) => kind);
   const { signal } = new AbortController();
   const clean = (client?: ApiClient) =>
-    cleanUp({ settings, client, routeKinds, finalizersOnly, dryRun, force, clock: systemClock, signal });
+    cleanUp({ settings, client, routeKinds: ROUTE_KINDS, finalizersOnly, dryRun, force, clock: systemClock, signal });
   const report = await (infobloxOnly ? clean() : withClient(command, clean));
 
   if (options.output === 'json') printJson(report);

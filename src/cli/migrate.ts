@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import { readManifests } from '../manifests/read.ts';
 import { formatPlace } from '../manifests/reasons.ts';
-import { MAPPERS } from '../mappers/registry.ts';
 import { apply, readGslbs, readRoutes } from '../migrate/cluster.ts';
 import { isGslb } from '../migrate/gslb.ts';
-import { lookupOf, type Migration, planMigrations } from '../migrate/migration.ts';
+import { type Migration, planMigrations } from '../migrate/migration.ts';
 import { scriptOf } from '../migrate/script.ts';
+import { lookupOf } from '../migrate/target.ts';
 import type { KubeObject } from '../model/object.ts';
 import { addKubeOptions, withClient } from './kube-options.ts';
 import { type OutputFormat, outputOption, printJson, printLine } from './output.ts';
@@ -31,8 +31,7 @@ async function migrate(command: Command, options: Options): Promise<Migration[]>
   const { filename, namespace } = options;
   if (filename && !options.apply) {
     const objects = await readFiles(filename, namespace ?? 'default');
-    const kinds = MAPPERS.map(({ kind }) => kind);
-    return planMigrations(objects.filter(isGslb), lookupOf(objects, kinds), false);
+    return planMigrations(objects.filter(isGslb), lookupOf(objects), false);
   }
   return withClient(command, async (client) => {
     const gslbs = filename

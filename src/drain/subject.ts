@@ -1,4 +1,4 @@
-import { MAPPERS } from '../mappers/registry.ts';
+import { ROUTE_KINDS } from '../mappers/registry.ts';
 import type { ResourceKind } from '../model/object.ts';
 import { routeKey } from '../model/state.ts';
 
@@ -19,9 +19,7 @@ export function readRouteName(text: string, defaultNamespace: string): RouteName
   if (!typed || !name) return undefined;
   const word = typed.toLowerCase().replace(/\..*/, '');
   const wanted = Object.hasOwn(SHORT_NAMES, word) ? SHORT_NAMES[word] : word;
-  const kind = MAPPERS.map((mapper) => mapper.kind).find(
-    (known) => known.kind.toLowerCase() === wanted || known.plural === wanted,
-  );
+  const kind = ROUTE_KINDS.find((known) => known.kind.toLowerCase() === wanted || known.plural === wanted);
   const names = { namespace: namespace.toLowerCase(), name: name.toLowerCase() };
   return { ...names, kind, key: routeKey(kind?.kind ?? typed, names.namespace, names.name) };
 }

@@ -1,3 +1,4 @@
+import type { ResourceKind } from '../model/object.ts';
 import { grpcRouteMapper } from './grpc-route.ts';
 import { httpRouteMapper } from './http-route.ts';
 import { ingressMapper } from './ingress.ts';
@@ -20,3 +21,5 @@ export const MAPPERS: readonly Mapper[] = [
   virtualServiceMapper,
   openShiftRouteMapper,
 ];
+
+export const ROUTE_KINDS: readonly ResourceKind[] = MAPPERS.map(({ kind }) => kind);

@@ -2,12 +2,13 @@ import type { ApiClient } from '../cluster/client.ts';
 import { listAll } from '../cluster/list.ts';
 import { resourcePath, versionOf } from '../cluster/paths.ts';
 import { INGRESS } from '../mappers/ingress.ts';
-import { MAPPERS } from '../mappers/registry.ts';
+import { ROUTE_KINDS } from '../mappers/registry.ts';
 import { messageOf } from '../model/log.ts';
 import type { KubeObject, Lookup } from '../model/object.ts';
 import { GSLB_KINDS, specSchema } from './gslb.ts';
-import { lookupOf, type Migration } from './migration.ts';
+import type { Migration } from './migration.ts';
 import { problem } from './reasons.ts';
+import { lookupOf } from './target.ts';
 
 export async function readGslbs(client: ApiClient, namespace: string | undefined): Promise<KubeObject[]> {
   return (await Promise.all(GSLB_KINDS.map((kind) => listAll(client, kind, { namespace })))).flat();
@@ -18,18 +19,17 @@ export async function readRoutes(
   client: ApiClient,
   gslbs: readonly (KubeObject & { spec?: unknown })[],
 ): Promise<Lookup> {
-  const kinds = MAPPERS.map(({ kind }) => kind);
   const read = new Set<string>();
   const objects: KubeObject[][] = [];
   for (const { metadata, spec } of gslbs) {
     const reference = specSchema.safeParse(spec).data?.resourceRef;
-    const kind = kinds.find((known) => known.kind === (reference?.kind || INGRESS.kind));
+    const kind = ROUTE_KINDS.find((known) => known.kind === (reference?.kind || INGRESS.kind));
     const namespace = (reference?.name && reference.namespace) || metadata.namespace;
     const scope = `${kind?.kind}/${namespace}`;
     if (kind && !read.has(scope)) objects.push(await listAll(client, kind, { namespace }));
     read.add(scope);
   }
-  return lookupOf(objects.flat(), kinds);
+  return lookupOf(objects.flat());
 }
 
 /** Makes the change in one write. A refusal comes back as a problem, so that the other Gslbs still move. */

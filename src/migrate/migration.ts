@@ -1,9 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { compareText } from '../model/collections.ts';
-import { groupOf, type KubeObject, type Labels, type Lookup, type ResourceKind } from '../model/object.ts';
+import { groupOf, type KubeObject, type Labels, type Lookup } from '../model/object.ts';
 import type { Problem } from '../model/problem.ts';
 import { routeKey } from '../model/state.ts';
-import { ObjectStore } from '../objects/store.ts';
 import { parseAnnotations, userAnnotations } from '../policy/parse.ts';
 import { annotationsOf, GSLB_KINDS, isGslb, specSchema } from './gslb.ts';
 import { problem } from './reasons.ts';
@@ -35,8 +34,10 @@ export function planMigrations(gslbs: readonly KubeObject[], routes: Lookup, com
     const migration = migrate(gslb, routes, complete);
     if (migration.route === undefined) return migration;
     const rival = earlier.get(migration.route);
-    if (!rival) earlier.set(migration.route, migration);
-    if (!rival) return migration;
+    if (!rival) {
+      earlier.set(migration.route, migration);
+      return migration;
+    }
     const differs = !isDeepStrictEqual(rival.annotations, migration.annotations);
     const conflict = problem('TargetConflict', `${rival.gslb} gives ${migration.route} other annotations`);
     return { ...migration, change: undefined, problems: [...migration.problems, ...(differs ? [conflict] : [])] };
@@ -109,14 +110,4 @@ function changeFor(
     : undefined;
   const done = Object.entries(annotations).every(([key, value]) => object?.metadata.annotations?.[key] === value);
   return done && !release ? undefined : { type: 'annotate', annotations, release };
-}
-
-/** Makes untrimmed objects of these kinds searchable. Others are left out. */
-export function lookupOf(objects: readonly KubeObject[], kinds: readonly ResourceKind[]): Lookup {
-  const store = new ObjectStore();
-  for (const object of objects) {
-    const kind = kinds.find((known) => known.kind === object.kind && known.group === groupOf(object.apiVersion));
-    if (kind) store.put({ ...kind, indexKeys: undefined }, object);
-  }
-  return store;
 }

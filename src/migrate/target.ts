@@ -1,7 +1,8 @@
 import { INGRESS } from '../mappers/ingress.ts';
-import { MAPPERS } from '../mappers/registry.ts';
+import { ROUTE_KINDS } from '../mappers/registry.ts';
 import { groupOf, type KubeObject, type Lookup, type ResourceKind } from '../model/object.ts';
 import { matchesSelector } from '../objects/selector.ts';
+import { ObjectStore } from '../objects/store.ts';
 import type { GslbSpec } from './gslb.ts';
 
 /** The route that a Gslb stands for. `object` is absent when it was not among the objects read. */
@@ -32,7 +33,7 @@ export function targetOf(
   const { apiVersion, name } = resourceRef;
   // The first versions of resourceRef had no kind, and meant an Ingress.
   const wanted = resourceRef.kind || INGRESS.kind;
-  const kind = MAPPERS.map((mapper) => mapper.kind).find(
+  const kind = ROUTE_KINDS.find(
     (known) => known.kind === wanted && (!apiVersion || known.group === groupOf(apiVersion)),
   );
   if (!kind) return `${wanted} (${apiVersion ?? 'no apiVersion'}) is not a kind of route`;
@@ -46,4 +47,14 @@ export function targetOf(
   if (object && !second) return { kind, namespace, name: object.metadata.name, object };
   const names = matches.map((route) => route.metadata.name).join(', ');
   return `its labels must select one ${kind.kind} in ${namespace}, and select ${names || 'none of those read'}`;
+}
+
+/** Makes the routes among the objects searchable, untrimmed. Others are left out. */
+export function lookupOf(objects: readonly KubeObject[]): Lookup {
+  const store = new ObjectStore();
+  for (const object of objects) {
+    const kind = ROUTE_KINDS.find((known) => known.kind === object.kind && known.group === groupOf(object.apiVersion));
+    if (kind) store.put({ ...kind, indexKeys: undefined }, object);
+  }
+  return store;
 }
