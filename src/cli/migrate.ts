@@ -1,12 +1,10 @@
 import type { Command } from 'commander';
-import { readManifests } from '../manifests/read.ts';
-import { formatPlace } from '../manifests/reasons.ts';
 import { apply, readGslbs, readRoutes } from '../migrate/cluster.ts';
+import { readFiles } from '../migrate/files.ts';
 import { isGslb } from '../migrate/gslb.ts';
 import { type Migration, planMigrations } from '../migrate/migration.ts';
 import { scriptOf } from '../migrate/script.ts';
 import { lookupOf } from '../migrate/target.ts';
-import type { KubeObject } from '../model/object.ts';
 import { addKubeOptions, withClient } from './kube-options.ts';
 import { type OutputFormat, outputOption, printJson, printLine } from './output.ts';
 
@@ -43,17 +41,6 @@ async function migrate(command: Command, options: Options): Promise<Migration[]>
     for (const migration of planned) done.push(await apply(client, migration));
     return done;
   });
-}
-
-/** A file that cannot be read stops everything: half a migration is harder to reason about than none. */
-async function readFiles(paths: readonly string[], namespace: string): Promise<KubeObject[]> {
-  const { objects, problems } = await readManifests(paths);
-  const errors = problems.filter(({ severity }) => severity === 'error');
-  if (errors.length > 0) throw new Error(errors.map((error) => `${formatPlace(error)}: ${error.message}`).join('\n'));
-  return objects.map(({ object }) => ({
-    ...object,
-    metadata: { ...object.metadata, namespace: object.metadata.namespace || namespace },
-  }));
 }
 
 function print(migrations: readonly Migration[], { output, apply: applied = false }: Options): void {
