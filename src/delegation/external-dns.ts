@@ -13,7 +13,8 @@ import {
   MANAGER,
 } from '../objects/dns-endpoint.ts';
 import type { Settings } from '../settings/settings.ts';
-import { configuredNameServers, delegationObjectName, ownNameServer } from './names.ts';
+import { delegationObjectName } from '../settings/zones.ts';
+import { configuredNameServers, ownNameServer } from './names.ts';
 import type { Provider, Published } from './provider.ts';
 import { DelegationError } from './reasons.ts';
 

@@ -25,11 +25,6 @@ export function peerTagsIn(names: readonly string[], { tag, delegation }: Naming
   return sortedUnique(tags.filter((each) => isGeoTag(each) && each !== tag));
 }
 
-/** k8gb's name for the DNSEndpoint that delegates a zone. */
-export function delegationObjectName(zone: Pick<Zone, 'name'>): string {
-  return `k8gb-ns-extdns-${zone.name.replace(/[._]/g, '-')}`;
-}
-
 /** k8gb-lite's name for a route's heartbeat. Undefined when the route's name is too long to have one. */
 export function heartbeatName(routeName: string, tag: string, parent: string): string | undefined {
   const name = `${routeName}-heartbeat-${tag}.${parent}`;

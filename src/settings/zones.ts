@@ -55,12 +55,17 @@ export function checkNameServerNames(reader: Reader, prefix: string, tags: strin
   }
 }
 
-/** A delegation DNSEndpoint is named after its zone with dashes for dots, so two zones can collide. */
+/** k8gb's name for the DNSEndpoint that delegates a zone. */
+export function delegationObjectName(zone: Pick<Zone, 'name'>): string {
+  return `k8gb-ns-extdns-${zone.name.replace(/[._]/g, '-')}`;
+}
+
+/** Dots and underscores both become dashes in that name, so two zones can collide. */
 export function checkDelegationNames(reader: Reader, zones: readonly Zone[]): void {
   const byName = new Map<string, string>();
   for (const { name } of zones) {
-    const dashed = name.replaceAll('.', '-');
-    if (byName.has(dashed)) reader.fault('DNS_ZONES', `${byName.get(dashed)} and ${name} would share one DNSEndpoint`);
-    byName.set(dashed, name);
+    const object = delegationObjectName({ name });
+    if (byName.has(object)) reader.fault('DNS_ZONES', `${byName.get(object)} and ${name} would share one DNSEndpoint`);
+    byName.set(object, name);
   }
 }
