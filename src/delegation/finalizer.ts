@@ -9,7 +9,7 @@ import { isSelected } from '../objects/selector.ts';
 import type { ObjectStore } from '../objects/store.ts';
 import type { Settings } from '../settings/settings.ts';
 import { sleep, Wakeup } from '../system/wakeup.ts';
-import { FINALIZER, hasFinalizer } from './marks.ts';
+import { finalizerPatch, hasFinalizer } from './marks.ts';
 
 /** How long a route may be held up, counted from its deletion or from the first failure, whichever came first. */
 const PATIENCE_MS = 5 * 60_000;
@@ -118,7 +118,7 @@ export class Finalizers {
   }
 
   async #work(key: string, term: AbortSignal): Promise<void> {
-    const { store, clock, log, settings } = this.#options;
+    const { client, store, clock, log, settings } = this.#options;
     const task = this.#tasks.get(key);
     const object = task && store.get(task.kind, task.namespace, task.name);
     const step = object ? this.#stepFor(key, object) : 'none';
@@ -134,8 +134,10 @@ export class Finalizers {
       log.warn({ route: key, error: failure }, 'removing the finalizer after five minutes; a heartbeat may be left');
     }
 
+    const path = resourcePath(task.kind, versionOf(object.apiVersion), task.namespace, task.name);
+    const body = finalizerPatch(object, step === 'add' ? 'add' : 'remove');
     try {
-      await this.#patch(task.kind, object, step === 'add', term);
+      await client.request({ method: 'PATCH', path, body, signal: term });
     } catch (error) {
       // On a conflict or a deletion the watch brings the newer object, which is looked at afresh.
       const overtaken = hasStatus(error, 409, 404);
@@ -157,18 +159,6 @@ export class Finalizers {
       if (!term.aborted) this.#providerFailure = { at: clock.now(), error };
       return messageOf(error);
     }
-  }
-
-  /** The list is replaced whole, so the resource version guards others' finalizers, and a route made anew. */
-  async #patch(kind: ResourceKind, object: KubeObject, add: boolean, signal: AbortSignal): Promise<void> {
-    const { namespace, name, resourceVersion, finalizers = [] } = object.metadata;
-    const others = finalizers.filter((finalizer) => finalizer !== FINALIZER);
-    await this.#options.client.request({
-      method: 'PATCH',
-      path: resourcePath(kind, versionOf(object.apiVersion), namespace, name),
-      body: { metadata: { resourceVersion, finalizers: add ? [...others, FINALIZER] : others } },
-      signal,
-    });
   }
 
   #enqueue(key: string): void {

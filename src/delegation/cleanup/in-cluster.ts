@@ -8,7 +8,7 @@ import { routeKey } from '../../model/state.ts';
 import { DNS_ENDPOINT, hasDnsType, isManagedByUs } from '../../objects/dns-endpoint.ts';
 import { isSelected, type RouteScope } from '../../objects/selector.ts';
 import { ANNOTATION_KEYS, STATUS_ANNOTATION } from '../../policy/keys.ts';
-import { FINALIZER, hasFinalizer } from '../marks.ts';
+import { finalizerPatch, hasFinalizer } from '../marks.ts';
 import type { Findings, Removal } from './removal.ts';
 
 const MAX_CONFLICTS = 10;
@@ -94,12 +94,10 @@ async function visitAll(
   return listed;
 }
 
-/** Reads afresh and writes under the resource version, so that no other finalizer is lost or brought back. */
+/** Reads afresh for each attempt: the listed copy may be old by now. */
 async function removeFinalizer(client: ApiClient, path: string): Promise<void> {
   for (let attempt = 1; ; attempt++) {
-    const { metadata } = await client.request<KubeObject>({ method: 'GET', path });
-    const finalizers = (metadata.finalizers ?? []).filter((finalizer) => finalizer !== FINALIZER);
-    const body = { metadata: { resourceVersion: metadata.resourceVersion, finalizers } };
+    const body = finalizerPatch(await client.request<KubeObject>({ method: 'GET', path }), 'remove');
     try {
       await client.request({ method: 'PATCH', path, body });
       return;
