@@ -1,6 +1,7 @@
 import { distance } from 'fastest-levenshtein';
 import type { Mapper } from '../mappers/mapper.ts';
 import { MAPPERS } from '../mappers/registry.ts';
+import { compareText } from '../model/collections.ts';
 import { isHost, LOCAL_TARGETS_PREFIX, MAX_NAME_LENGTH, normalizeName, zoneOf } from '../model/names.ts';
 import type { KubeObject, Lookup } from '../model/object.ts';
 import { type HostState, routeKey } from '../model/state.ts';
@@ -134,6 +135,6 @@ async function nearestHosts(hosts: Iterable<string>, name: string): Promise<stri
     const edits = host.startsWith(`${name}.`) ? 0 : distance(host, name);
     if (edits <= reach) near.push({ host, edits });
   });
-  near.sort((a, b) => a.edits - b.edits || (a.host < b.host ? -1 : 1));
+  near.sort((a, b) => a.edits - b.edits || compareText(a.host, b.host));
   return near.slice(0, MAX_SUGGESTIONS).map(({ host }) => host);
 }

@@ -1,3 +1,4 @@
+import querystring from 'node:querystring';
 import { clusterJson, peerJson } from './cluster-json.ts';
 import { History } from './history.ts';
 import { hostExplainer } from './host-detail.ts';
@@ -38,7 +39,8 @@ export function jsonRoutes(sources: Sources): (path: string, query: URLSearchPar
         message: `this replica is still ${phase}; if it stays so, doctor says why`,
       });
     }
-    if (name.startsWith(HOST_PREFIX)) return explain(decode(name.slice(HOST_PREFIX.length)), query);
+    // A broken escape does not throw here. What is left of it is refused as no DNS name.
+    if (name.startsWith(HOST_PREFIX)) return explain(querystring.unescape(name.slice(HOST_PREFIX.length)), query);
     const route = routes.get(name);
     if (route) return route(query);
     const message = `nothing is served at ${path}; ${API_PREFIX} has ${[...routes.keys()].join(', ')}`;
@@ -52,13 +54,4 @@ function plain(read: () => unknown): Route {
     new Parameters(query, []);
     return read();
   };
-}
-
-/** Broken escapes are left as they are, and then refused as no DNS name. */
-function decode(segment: string): string {
-  try {
-    return decodeURIComponent(segment);
-  } catch {
-    return segment;
-  }
 }

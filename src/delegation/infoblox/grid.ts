@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { withQuery } from '../../cluster/paths.ts';
 import { canonicalIp } from '../../model/addresses.ts';
 import { normalizeName } from '../../model/names.ts';
 import type { InfobloxRequest } from '../status.ts';
@@ -91,8 +92,7 @@ export class Grid {
     schema: z.ZodMiniType<Found>,
     signal: AbortSignal,
   ): Promise<Found[]> {
-    const pairs = Object.entries({ ...query, view: this.#view });
-    const path = `${type}?${pairs.map(([key, value]) => `${key}=${encodeURIComponent(value)}`).join('&')}`;
+    const path = withQuery(type, { ...query, view: this.#view });
     const get = (path: string) => this.#wapi.call(name, { method: 'GET', path, signal }, z.array(schema));
     const found = await get(path);
     // A grid member may not hold the object. Only the Grid Master can say that there is none.
