@@ -1,19 +1,13 @@
 import { distance } from 'fastest-levenshtein';
-import type { Mapper } from '../mappers/mapper.ts';
-import { MAPPERS } from '../mappers/registry.ts';
 import { compareText } from '../model/collections.ts';
 import { isHost, LOCAL_TARGETS_PREFIX, MAX_NAME_LENGTH, normalizeName, zoneOf } from '../model/names.ts';
-import type { KubeObject, Lookup } from '../model/object.ts';
 import { type HostState, routeKey } from '../model/state.ts';
 import { DNS_ENDPOINT, hasDnsType, isManagedByUs } from '../objects/dns-endpoint.ts';
-import { matchesSelector } from '../objects/selector.ts';
-import { ANNOTATION_KEYS } from '../policy/keys.ts';
-import { readList } from '../policy/text.ts';
 import { inSlices } from '../system/slices.ts';
 import type { Fault } from './api.ts';
 import { HttpError } from './http-error.ts';
+import { whyNotServed } from './not-served.ts';
 import type { Sources } from './sources.ts';
-import { routeProblems } from './survey.ts';
 
 const MAX_SUGGESTIONS = 3;
 
@@ -69,62 +63,6 @@ function staticRecord({ store, settings }: Sources, name: string, exceptType?: s
   if (!holder) return undefined;
   const key = routeKey(DNS_ENDPOINT.kind, holder.metadata.namespace, holder.metadata.name);
   return { reason: 'StaticRecord', message: `${name} is not balanced: it is a static record, from ${key}` };
-}
-
-async function whyNotServed(sources: Sources, name: string): Promise<Fault> {
-  const { settings } = sources;
-  if (!zoneOf(name, settings.zones)) {
-    const zones = settings.zones.map((zone) => zone.name).join(', ');
-    return { reason: 'OutsideZones', message: `${name} is outside the zones that this cluster serves: ${zones}` };
-  }
-  if (name.startsWith(LOCAL_TARGETS_PREFIX)) {
-    return { reason: 'ReservedName', message: `names that start with ${LOCAL_TARGETS_PREFIX} are for polling peers` };
-  }
-  const elsewhere = settings.peers.link
-    ? 'or in a linked peer'
-    : '(without the peer link, other clusters cannot be seen)';
-  const unknown = { reason: 'NoRoute', message: `no route has the host ${name} in ${settings.tag} ${elsewhere}` };
-  return (await whyRouteIsUnused(sources, name)) ?? unknown;
-}
-
-/** Looks for an object that has the host, opted in or not, and says what keeps it out. */
-async function whyRouteIsUnused(sources: Sources, name: string): Promise<Fault | undefined> {
-  const { store, view, settings, mappers = MAPPERS } = sources;
-  const holders: { readonly key: string; readonly object: KubeObject }[] = [];
-  for (const mapper of mappers) {
-    await inSlices(store.list(mapper.kind), (object) => {
-      if (!hostsOf(mapper, object, store).includes(name)) return;
-      holders.push({ key: routeKey(mapper.kind.kind, object.metadata.namespace, object.metadata.name), object });
-    });
-  }
-  const [route] = holders.flatMap(({ key }) => view.routes.get(key) ?? []);
-  if (route) {
-    const problems = routeProblems(sources, route).map(({ reason, message }) => `${reason}: ${message}`);
-    return {
-      reason: 'RouteRefused',
-      message: [`${route.key} has the host, but is not served`, ...problems].join('. '),
-    };
-  }
-  if (!holders[0]) return undefined;
-  const { key, object } = holders[0];
-  const { namespaces, selector } = settings.routes;
-  if (namespaces.length > 0 && !namespaces.includes(object.metadata.namespace)) {
-    return { reason: 'NotSelected', message: `${key} has the host, but its namespace is not in WATCH_NAMESPACES` };
-  }
-  if (!matchesSelector(selector, object.metadata.labels)) {
-    return { reason: 'NotSelected', message: `${key} has the host, but its labels do not match ROUTE_SELECTOR` };
-  }
-  if (object.metadata.deletionTimestamp) return { reason: 'NoRoute', message: `${key} is being deleted` };
-  return { reason: 'NotOptedIn', message: `${key} has the host, but no k8gb.io/strategy annotation` };
-}
-
-function hostsOf(mapper: Mapper, object: KubeObject, store: Lookup): string[] {
-  const annotated = readList(object.metadata.annotations?.[ANNOTATION_KEYS.hostname] ?? '');
-  try {
-    return [...annotated, ...mapper.map(object, store, []).hosts.map(({ host }) => host)].map(normalizeName);
-  } catch {
-    return annotated.map(normalizeName);
-  }
 }
 
 /** Hosts that start with the name, or are a few keystrokes from it. */

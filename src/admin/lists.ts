@@ -7,7 +7,8 @@ import { HOST_STATES, type Host, type Page, type RouteProblem, STRATEGIES } from
 import type { History } from './history.ts';
 import { hostJson } from './host-json.ts';
 import { badParameter } from './http-error.ts';
-import { PAGING, Parameters, pageOf } from './parameters.ts';
+import { PAGING, pageOf } from './paging.ts';
+import { Parameters } from './parameters.ts';
 import { hasRoute, servingTags } from './standings.ts';
 import { problemKey, type Row, type Survey } from './survey.ts';
 
