@@ -1,6 +1,7 @@
 import type { Problem } from '../model/problem.ts';
 import { SERVICE } from '../objects/service.ts';
-import { chooseHosts, hostsThrough } from './hosts.ts';
+import { hostsThrough } from './entrances.ts';
+import { chooseHosts } from './hosts.ts';
 import { backendsOf } from './istio/destinations.ts';
 import { entrancesOf } from './istio/gateways.ts';
 import { ISTIO_GATEWAY, VIRTUAL_SERVICE, type VirtualService } from './istio/kinds.ts';

@@ -2,7 +2,7 @@
 import { normalizeName } from '../../model/names.ts';
 import type { Lookup, ResourceKind } from '../../model/object.ts';
 import type { Problem } from '../../model/problem.ts';
-import { ANY_HOST, type Entrance, missingEntrance } from '../hosts.ts';
+import { ANY_HOST, type Entrance, missingEntrance } from '../entrances.ts';
 import { limitGateways } from '../limits.ts';
 import { mapperProblem } from '../reasons.ts';
 import { acceptanceOf } from './acceptance.ts';

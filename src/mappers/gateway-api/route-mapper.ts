@@ -1,6 +1,7 @@
 import type { ResourceKind } from '../../model/object.ts';
 import type { Problem } from '../../model/problem.ts';
-import { chooseHosts, hostsThrough } from '../hosts.ts';
+import { hostsThrough } from '../entrances.ts';
+import { chooseHosts } from '../hosts.ts';
 import { limitBackends } from '../limits.ts';
 import type { Mapper } from '../mapper.ts';
 import { entrancesOf } from './attachment.ts';

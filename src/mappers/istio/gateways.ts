@@ -4,7 +4,7 @@ import type { Lookup } from '../../model/object.ts';
 import type { Problem } from '../../model/problem.ts';
 import { matchesSelector } from '../../objects/selector.ts';
 import { loadBalancerAddresses, SERVICE, type Service } from '../../objects/service.ts';
-import { type Entrance, missingEntrance } from '../hosts.ts';
+import { type Entrance, missingEntrance } from '../entrances.ts';
 import { limitGateways } from '../limits.ts';
 import { mapperProblem } from '../reasons.ts';
 import { ISTIO_GATEWAY, type IstioGateway, MESH, type VirtualService } from './kinds.ts';
