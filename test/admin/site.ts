@@ -6,8 +6,6 @@ import { MAPPERS } from '../../src/mappers/registry.ts';
 import type { KubeObject } from '../../src/model/object.ts';
 import type { ProbeResult } from '../../src/model/ports.ts';
 import type { ClusterStanding, Heard, StandingReason } from '../../src/model/standing.ts';
-import { DNS_ENDPOINT } from '../../src/objects/dns-endpoint.ts';
-import { ENDPOINT_SLICE } from '../../src/objects/endpoint-slice.ts';
 import { ObjectStore } from '../../src/objects/store.ts';
 import { trimObject } from '../../src/objects/trim.ts';
 import type { PeerStatus } from '../../src/peers/status.ts';
@@ -15,9 +13,9 @@ import { Reconciler } from '../../src/reconciler/reconciler.ts';
 import { readSettings } from '../../src/settings/read.ts';
 import { gslbLite } from '../support/command.ts';
 import { FakeClock } from '../support/fake-clock.ts';
+import { kindOf } from '../support/kinds.ts';
 import { recordingLog } from '../support/log.ts';
 
-const KINDS = [...MAPPERS.map(({ kind }) => kind), ENDPOINT_SLICE, DNS_ENDPOINT];
 const PEER_ADDRESSES = { us: '127.0.2.1', za: '127.0.3.1' };
 type PeerTag = keyof typeof PEER_ADDRESSES;
 
@@ -115,8 +113,8 @@ export class Site {
     this.reconciler.flush();
   }
 
-  remove({ kind, metadata }: Manifest): void {
-    this.#store.remove(kindOf(kind), metadata.namespace ?? '', metadata.name);
+  remove(object: Manifest): void {
+    this.#store.remove(kindOf(object), object.metadata.namespace ?? '', object.metadata.name);
     this.reconciler.flush();
   }
 
@@ -136,15 +134,8 @@ export class Site {
   }
 
   #put(objects: readonly Manifest[]): void {
-    for (const object of objects)
-      this.#store.put(kindOf(object.kind), trimObject(kindOf(object.kind), object as KubeObject));
+    for (const object of objects) this.#store.put(kindOf(object), trimObject(kindOf(object), object as KubeObject));
   }
-}
-
-function kindOf(name: string) {
-  const found = KINDS.find(({ kind }) => kind === name);
-  if (!found) throw new Error(`no kind ${name}`);
-  return found;
 }
 
 function standingOf(

@@ -1,14 +1,7 @@
 import { MAPPERS } from '../../src/mappers/registry.ts';
-import { groupOf } from '../../src/model/object.ts';
-import { SERVICE } from '../../src/objects/service.ts';
 import { ObjectStore } from '../../src/objects/store.ts';
 import { trimObject } from '../../src/objects/trim.ts';
-
-const KINDS = [SERVICE, ...MAPPERS.flatMap(({ kind, reads }) => [kind, ...reads])];
-
-export function kindOf({ apiVersion, kind }) {
-  return KINDS.find((each) => each.kind === kind && each.group === groupOf(apiVersion));
-}
+import { kindOf } from '../support/kinds.ts';
 
 export function mapperOf(route) {
   return MAPPERS.find(({ kind }) => kind === kindOf(route));
@@ -20,7 +13,7 @@ export function trimmed(object) {
 
 export function storeOf(objects) {
   const store = new ObjectStore();
-  for (const object of objects.filter(kindOf)) store.put(kindOf(object), trimmed(object));
+  for (const object of objects.filter((each) => kindOf(each))) store.put(kindOf(object), trimmed(object));
   return store;
 }
 

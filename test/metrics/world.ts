@@ -1,14 +1,12 @@
 import { application } from '../../local-playground/lab/objects.ts';
 import { MAPPERS } from '../../src/mappers/registry.ts';
 import { createMetrics } from '../../src/metrics/metrics.ts';
-import { groupOf } from '../../src/model/object.ts';
-import { ENDPOINT_SLICE } from '../../src/objects/endpoint-slice.ts';
 import { ObjectStore } from '../../src/objects/store.ts';
 import { Reconciler } from '../../src/reconciler/reconciler.ts';
 import { readSettings } from '../../src/settings/read.ts';
 import { FakeClock } from '../support/fake-clock.ts';
+import { kindOf } from '../support/kinds.ts';
 
-const KINDS = [ENDPOINT_SLICE, ...MAPPERS.flatMap(({ kind, reads }) => [kind, ...reads])];
 const nothing = () => {};
 
 /** The metrics of the cluster `eu`, over a real reconciler. Its peer `us` is eligible for the hosts in `peerHosts`. */
@@ -57,8 +55,6 @@ export function createWorld(overrides = {}) {
   view.start();
   view.flush();
 
-  const kindOf = (object) =>
-    KINDS.find(({ group, kind }) => kind === object.kind && group === groupOf(object.apiVersion));
   const apply = (...objects) => {
     for (const object of objects) store.put(kindOf(object), kindOf(object).trim(object));
     view.flush();

@@ -1,21 +1,17 @@
 // The real Reconciler among scripted surroundings: a clock, peers, probes and lookups that the test sets by hand.
 import { MAPPERS } from '../../src/mappers/registry.ts';
 import { addressesOf } from '../../src/model/decision.ts';
-import { groupOf } from '../../src/model/object.ts';
 import { DNS_ENDPOINT } from '../../src/objects/dns-endpoint.ts';
-import { CONFIG_MAP } from '../../src/objects/drain.ts';
-import { ENDPOINT_SLICE } from '../../src/objects/endpoint-slice.ts';
-import { SERVICE } from '../../src/objects/service.ts';
 import { ObjectStore } from '../../src/objects/store.ts';
 import { trimObject } from '../../src/objects/trim.ts';
 import { renderDnsEndpoint } from '../../src/publish/render.ts';
 import { Reconciler } from '../../src/reconciler/reconciler.ts';
 import { readSettings } from '../../src/settings/read.ts';
 import { FakeClock } from '../support/fake-clock.ts';
+import { KINDS, kindOf } from '../support/kinds.ts';
 
 export const HOST = 'app.cloud.example.com';
 
-const KINDS = [SERVICE, ENDPOINT_SLICE, DNS_ENDPOINT, CONFIG_MAP, ...MAPPERS.flatMap((m) => [m.kind, ...m.reads])];
 const NOT_ADVERTISED = { eligible: false, reason: 'NotAdvertised', addresses: [] };
 
 export const up = (...addresses) => ({ eligible: true, reason: 'Healthy', addresses });
@@ -154,8 +150,7 @@ export class World {
     return next;
   }
 
-  #kindOf({ kind, apiVersion }) {
-    const kinds = [...KINDS, ...this.options.mappers.map((mapper) => mapper.kind)];
-    return kinds.find((known) => known.kind === kind && known.group === groupOf(apiVersion));
+  #kindOf(object) {
+    return kindOf(object, [...KINDS, ...this.options.mappers.map(({ kind }) => kind)]);
   }
 }
