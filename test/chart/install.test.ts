@@ -12,14 +12,15 @@ import type { LabProcess } from '../../local-playground/lab/process.ts';
 import { program, REPOSITORY } from '../../local-playground/lab/programs.ts';
 import { MAPPERS } from '../../src/mappers/registry.ts';
 import { kindId } from '../../src/model/object.ts';
+import { selfSigned } from '../support/certificate.ts';
 import { describeWith } from '../support/requires.ts';
+import { eventually } from '../support/wait.ts';
 import { CHART, run, valuesFile } from './helm.ts';
 import { type PodPorts, podOf, podPorts, reference } from './pod.ts';
 
 const GUIDE = readFileSync(join(REPOSITORY, 'docs/getting-started.md'), 'utf8');
 const HOST = 'app.cloud.example.com';
 const ADDRESSES = { eu: '127.0.1.1', us: '127.0.2.1' };
-const PATIENTLY = { timeout: 60_000, interval: 200 };
 const STEP_TIMEOUT_MS = 240_000;
 
 const APP = reference('networking.k8s.io/v1', 'Ingress', 'app', 'default');
@@ -70,12 +71,10 @@ describeWith(['kube-apiserver', 'helm', 'kubectl', 'openssl'], 'the chart on rea
 
   async function expectServedBy(tag: string): Promise<void> {
     for (const { dns } of Object.values(ports)) {
-      await expect.poll(() => addressesOf(dns, HOST), PATIENTLY).toEqual([ADDRESSES[tag]]);
+      await eventually(() => addressesOf(dns, HOST)).toEqual([ADDRESSES[tag]]);
     }
     const published = async () => (await apis.eu.client.get(dnsEndpoint('app', 'default')))?.spec.endpoints;
-    await expect
-      .poll(published, PATIENTLY)
-      .toContainEqual(expect.objectContaining({ dnsName: HOST, targets: [ADDRESSES[tag]] }));
+    await eventually(published).toContainEqual(expect.objectContaining({ dnsName: HOST, targets: [ADDRESSES[tag]] }));
   }
 
   /** What the controller in eu has asked of its API server, as `verb resource code`. */
@@ -143,25 +142,24 @@ describeWith(['kube-apiserver', 'helm', 'kubectl', 'openssl'], 'the chart on rea
     await expectServedBy('us');
 
     const metrics = async () => (await fetch(`http://127.0.0.1:${ports.eu.http}/metrics`)).text();
-    await expect.poll(metrics, PATIENTLY).toContain('gslb_lite_peer_transport{peer="us",transport="link"} 1');
+    await eventually(metrics).toContain('gslb_lite_peer_transport{peer="us",transport="link"} 1');
     expect(await metrics()).toMatch(/^gslb_lite_dns_queries_total\{type="A",rcode="NOERROR"\} [1-9]/m);
     const unwatched = (await metrics()).match(/^gslb_lite_watch_state(?!.*"watching").*/gm);
     expect(unwatched).toEqual(['gslb_lite_watch_state{kind="Route.route.openshift.io",state="absent"} 1']);
 
     const other = ingress({ name: 'other', addresses: [], annotations: { strategy: 'roundRobin' } });
     await apis.eu.client.apply(other);
-    await expect.poll(() => apis.eu.client.get(dnsEndpoint('other', 'default')), PATIENTLY).toBeDefined();
+    await eventually(() => apis.eu.client.get(dnsEndpoint('other', 'default'))).toBeDefined();
     await apis.eu.client.patch(other, { metadata: { annotations: { 'k8gb.io/strategy': null } } });
     const writes = ['create events 201', 'patch ingresses 200', 'update leases 200', 'delete dnsendpoints 200'];
-    await expect.poll(audited, PATIENTLY).toEqual(expect.arrayContaining(writes));
+    await eventually(audited).toEqual(expect.arrayContaining(writes));
     expect(audited().filter((request) => request.endsWith(' 403'))).toEqual([]);
   });
 
   step('upgrades to Roles only, with delegation and the webhook, and still fails over', async () => {
     const { client } = apis.eu;
+    selfSigned(lab.directory, 'tls', 'IP:127.0.0.1');
     await shell(`
-      openssl req -x509 -newkey rsa:2048 -nodes -keyout tls.key -out tls.crt -subj /CN=webhook \
-        -addext subjectAltName=IP:127.0.0.1
       kubectl --context eu -n k8gb create secret tls webhook-tls --cert tls.crt --key tls.key
       helm --kube-context eu -n k8gb upgrade gslb-lite ./chart --reuse-values --set 'watchNamespaces={default}' \
         --set extdns.enabled=true,extdns.provider.name=aws,uninstallHook.enabled=true \
@@ -189,7 +187,7 @@ describeWith(['kube-apiserver', 'helm', 'kubectl', 'openssl'], 'the chart on rea
     await startPod('eu');
     await client.apply(endpointSlice({ name: 'app' }));
     await expectServedBy('eu');
-    await expect.poll(async () => JSON.stringify(await client.get(DELEGATION)), PATIENTLY).toContain('127.0.1.53');
+    await eventually(async () => JSON.stringify(await client.get(DELEGATION))).toContain('127.0.1.53');
     await expect(create()).rejects.toThrow(/denied the request.*sideways/);
     await expect(client.delete(service({ name: 'app' }))).rejects.toThrow('needed by Ingress/default/app');
   });
@@ -203,7 +201,7 @@ describeWith(['kube-apiserver', 'helm', 'kubectl', 'openssl'], 'the chart on rea
     const uninstalled = shell('helm --kube-context eu -n k8gb uninstall gslb-lite');
 
     const job = reference('batch/v1', 'Job', 'gslb-lite-uninstall');
-    await expect.poll(() => client.get(job), PATIENTLY).toBeDefined();
+    await eventually(() => client.get(job)).toBeDefined();
     // By now a controller that is still stopping can put nothing back.
     expect(
       await client.get(reference('rbac.authorization.k8s.io/v1', 'RoleBinding', 'gslb-lite-k8gb', 'default')),

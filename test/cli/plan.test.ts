@@ -1,10 +1,8 @@
-import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { CLI } from '../../local-playground/lab/controller.ts';
+import { gslbLite } from '../support/command.ts';
 
-const plan = (args, input = '', env = {}) =>
-  spawnSync(process.execPath, [CLI, 'plan', ...args], { input, env, encoding: 'utf8' });
+const plan = (args, input = '', env = {}) => gslbLite(['plan', ...args], { input, env });
 
 const route = (more = '') => `apiVersion: networking.k8s.io/v1
 kind: Ingress
@@ -19,45 +17,45 @@ spec:
 `;
 
 describe('gslb-lite plan', () => {
-  it('prints what the manual shows', () => {
+  it('prints what the manual shows', async () => {
     const [, command, output] = /```console\n\$ gslb-lite plan (.*)\n([^`]*)```/.exec(
       readFileSync('docs/plan.md', 'utf8'),
     );
-    expect(plan(command.split(' '))).toMatchObject({ status: 0, stdout: output, stderr: '' });
+    expect(await plan(command.split(' '))).toMatchObject({ code: 0, stdout: output, stderr: '' });
   });
 
-  it('needs no setting, and then counts every host', () => {
-    const { status, stdout, stderr } = plan(['-f', '-', '-n', 'shop', '-o', 'json'], route());
+  it('needs no setting, and then counts every host', async () => {
+    const { code, stdout, stderr } = await plan(['-f', '-', '-n', 'shop', '-o', 'json'], route());
     const { hosts, problems } = JSON.parse(stdout);
     expect(hosts).toEqual([
       { host: 'app.example.org', route: 'Ingress/shop/app', strategy: 'failover', health: 'NotFound', addresses: [] },
     ]);
     expect(problems.map(({ reason }) => reason)).not.toContain('UnknownGeoTag');
-    expect([status, stderr]).toEqual([0, expect.stringContaining('no zone is set')]);
+    expect([code, stderr]).toEqual([0, expect.stringContaining('no zone is set')]);
   });
 
-  it("checks zones and tags with the controller's settings", () => {
+  it("checks zones and tags with the controller's settings", async () => {
     const env = { DNS_ZONE: 'cloud.example.com', CLUSTER_GEO_TAG: 'eu', EXT_GSLB_CLUSTERS_GEO_TAGS: 'za' };
-    const { hosts, problems } = JSON.parse(plan(['-f', '-', '-o', 'json'], route(), env).stdout);
+    const { hosts, problems } = JSON.parse((await plan(['-f', '-', '-o', 'json'], route(), env)).stdout);
     expect([hosts, problems.map(({ reason }) => reason)]).toEqual([[], ['HostOutsideZone', 'UnknownGeoTag']]);
   });
 
-  it('exits with 1 on an error, and gives its line', () => {
-    const { status, stdout } = plan(['-f', '-', '-f', 'missing.yaml'], route('k8gb.io/dns-ttl-seconds: 30'));
-    expect(status).toBe(1);
+  it('exits with 1 on an error, and gives its line', async () => {
+    const { code, stdout } = await plan(['-f', '-', '-f', 'missing.yaml'], route('k8gb.io/dns-ttl-seconds: 30'));
+    expect(code).toBe(1);
     expect(stdout).toContain('<stdin>:8: error UnquotedAnnotation: Ingress/default/app: ');
     expect(stdout).toContain('missing.yaml: error UnreadableFile: no such file or folder');
   });
 
-  it('exits with 2 on a bad setting', () => {
-    expect(plan(['-f', '-', '--dns-zone', 'not a zone'])).toMatchObject({
-      status: 2,
+  it('exits with 2 on a bad setting', async () => {
+    expect(await plan(['-f', '-', '--dns-zone', 'not a zone'])).toMatchObject({
+      code: 2,
       stderr: expect.stringContaining('DNS_ZONE'),
     });
   });
 
-  it("keeps a manifest's control characters from the terminal", () => {
-    const { stdout } = plan(['-f', '-'], route().replace('name: app', 'name: "a\\e[2Jb"'));
+  it("keeps a manifest's control characters from the terminal", async () => {
+    const { stdout } = await plan(['-f', '-'], route().replace('name: app', 'name: "a\\e[2Jb"'));
     expect(stdout).toContain('a\\u001b[2Jb');
     expect(stdout).not.toContain('\u001b');
   });

@@ -9,11 +9,10 @@ import type { WatchRequest } from '../../src/objects/source.ts';
 import { ObjectStore } from '../../src/objects/store.ts';
 import { systemClock } from '../../src/system/clock.ts';
 import { recordingLog } from '../support/log.ts';
+import { soon } from '../support/wait.ts';
 import { ApiProxy } from './api-proxy.ts';
 
 type Setup = { rule?: ApiProxy['rule']; token?: string; watchSeconds?: number };
-
-const soon = (check: () => unknown) => vi.waitFor(check, { timeout: 30_000, interval: 20 });
 
 export function sourceSuite(api: () => ApiServer): void {
   let count = 0;

@@ -5,8 +5,7 @@ import type { Fleet } from '../../local-playground/lab/fleet.ts';
 import { endpointSlice, ZONE } from '../../local-playground/lab/objects.ts';
 import type { ApiSite, Site } from '../../local-playground/lab/site.ts';
 import type { DnsEndpoint } from '../../src/objects/dns-endpoint.ts';
-
-export const PATIENTLY = { timeout: 45_000, interval: 100 };
+import { PATIENTLY } from '../support/wait.ts';
 
 /** As `expect.poll(read).toEqual(expected)`, which concurrent tests cannot use. */
 export async function eventually(read: () => unknown, expected: unknown): Promise<void> {

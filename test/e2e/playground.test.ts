@@ -5,7 +5,7 @@ import { Lab } from '../../local-playground/lab/lab.ts';
 import { LabProcess } from '../../local-playground/lab/process.ts';
 import { program, REPOSITORY } from '../../local-playground/lab/programs.ts';
 import { describeWith } from '../support/requires.ts';
-import { PATIENTLY } from './fleet-checks.ts';
+import { PATIENTLY } from '../support/wait.ts';
 
 const PLAYGROUND = ['--import', 'tsx', join(REPOSITORY, 'local-playground/main.ts')];
 const SCRIPT_TIMEOUT_MS = 240_000;

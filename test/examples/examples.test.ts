@@ -5,7 +5,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { CLI, type Controller, controllerPorts } from '../../local-playground/lab/controller.ts';
+import { type Controller, controllerPorts } from '../../local-playground/lab/controller.ts';
 import { readManifests } from '../../local-playground/lab/crds.ts';
 import { addressesOf, dig } from '../../local-playground/lab/dns.ts';
 import { Lab } from '../../local-playground/lab/lab.ts';
@@ -13,9 +13,9 @@ import { application, endpointSlice } from '../../local-playground/lab/objects.t
 import { ParentZone } from '../../local-playground/lab/parent-zone.ts';
 import { freePort } from '../../local-playground/lab/ports.ts';
 import { program } from '../../local-playground/lab/programs.ts';
+import { gslbLite } from '../support/command.ts';
 import { describeWith } from '../support/requires.ts';
-
-const eventually = (read) => expect.poll(read, { timeout: 40_000, interval: 100 });
+import { eventually } from '../support/wait.ts';
 
 async function webServer(lab, address, port) {
   const server = createServer((_, response) => response.end()).listen(port, address);
@@ -51,11 +51,9 @@ describe('the examples', () => {
   });
   afterAll(() => lab.close());
 
-  it('pass plan', () => {
-    const output = execFileSync(process.execPath, [CLI, 'plan', '-f', 'examples', '--dns-zone', 'cloud.example.com'], {
-      env: {},
-    });
-    expect(String(output)).toMatch(/^4 hosts, 0 errors/m);
+  it('pass plan', async () => {
+    const result = await gslbLite(['plan', '-f', 'examples', '--dns-zone', 'cloud.example.com']);
+    expect(result).toMatchObject({ code: 0, stdout: expect.stringMatching(/^4 hosts, 0 errors/m) });
   });
 
   it("on a central Gateway give the Gateway's address once a pod is ready", async () => {

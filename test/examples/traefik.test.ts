@@ -5,8 +5,7 @@ import { Lab } from '../../local-playground/lab/lab.ts';
 import { endpointSlice, service } from '../../local-playground/lab/objects.ts';
 import { LabProcess } from '../../local-playground/lab/process.ts';
 import { loadBalancer, object } from '../mappers/samples.ts';
-
-const eventually = (read) => expect.poll(read, { timeout: 40_000, interval: 100 });
+import { eventually } from '../support/wait.ts';
 
 describe("the Mapper for Traefik's IngressRoute", () => {
   const lab = new Lab();

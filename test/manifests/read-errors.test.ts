@@ -6,6 +6,7 @@ import { watchManifests } from '../../src/manifests/source.ts';
 import { SERVICE } from '../../src/objects/service.ts';
 import { ObjectStore } from '../../src/objects/store.ts';
 import { recordingLog } from '../support/log.ts';
+import { eventually } from '../support/wait.ts';
 
 vi.mock('node:fs', async (original) => {
   const fs = await original();
@@ -25,6 +26,6 @@ it('reads an unchanged file again after a transient error', async () => {
   const store = new ObjectStore();
   const { log, lines } = recordingLog();
   watchManifests({ directory, kinds: [SERVICE], store, log, signal: stop.signal });
-  await expect.poll(() => store.list(SERVICE), { timeout: 20_000 }).toHaveLength(1);
+  await eventually(() => store.list(SERVICE)).toHaveLength(1);
   expect(lines).toMatchObject([{ reason: 'UnreadableFile' }]);
 });

@@ -6,10 +6,10 @@ import { watchManifests } from '../../src/manifests/source.ts';
 import { SERVICE } from '../../src/objects/service.ts';
 import { ObjectStore } from '../../src/objects/store.ts';
 import { recordingLog } from '../support/log.ts';
+import { eventually } from '../support/wait.ts';
 
 const yaml = (name, type = 'ClusterIP') =>
   `apiVersion: v1\nkind: Service\nmetadata:\n  name: ${name}\nspec:\n  type: ${type}\n`;
-const eventually = (read) => expect.poll(read, { timeout: 20_000 });
 
 async function watching(files, prepare = () => {}) {
   const lab = new Lab();

@@ -10,9 +10,9 @@ import { ParentZone } from '../../local-playground/lab/parent-zone.ts';
 import { freePort } from '../../local-playground/lab/ports.ts';
 import { dnsEndpointName } from '../../src/objects/dns-endpoint.ts';
 import { describeWith, upstreamFile } from '../support/requires.ts';
+import { eventually } from '../support/wait.ts';
 import { object, ROUTER_HOSTNAME, SAMPLES } from './samples.ts';
 
-const eventually = (read) => expect.poll(read, { timeout: 100_000, interval: 100 });
 const crdsIn = (name) => readManifests(upstreamFile('crds', `${name}.yaml`));
 const gatewayCrd = (plural) => crdsIn(`gateway.networking.k8s.io_${plural}`)[0];
 const sampleOf = (wanted) => SAMPLES.find(({ kind }) => kind === wanted);

@@ -5,8 +5,9 @@ import { Lab } from '../../local-playground/lab/lab.ts';
 import * as objects from '../../local-playground/lab/objects.ts';
 import type { Seen } from '../cluster/api-proxy.ts';
 import { describeWith, upstreamFile } from '../support/requires.ts';
+import { soon } from '../support/wait.ts';
 import { eligible, unheard } from './fixtures.ts';
-import { type RigOptions, soon, startRig } from './rig.ts';
+import { type RigOptions, startRig } from './rig.ts';
 
 const HOST = 'app.cloud.example.com';
 const KEY = 'k8gb.io/status';

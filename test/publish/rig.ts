@@ -1,4 +1,4 @@
-import { expect, onTestFinished, vi } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import type { ApiServer } from '../../local-playground/lab/api-server.ts';
 import { watchCluster } from '../../src/cluster/source.ts';
 import { MAPPERS } from '../../src/mappers/registry.ts';
@@ -10,9 +10,8 @@ import { Publisher } from '../../src/publish/publisher.ts';
 import { systemClock } from '../../src/system/clock.ts';
 import { ApiProxy } from '../cluster/api-proxy.ts';
 import { recordingLog } from '../support/log.ts';
+import { soon } from '../support/wait.ts';
 import { type Heard, settingsWith, startReconciler } from './fixtures.ts';
-
-export const soon = (check: () => unknown) => vi.waitFor(check, { timeout: 30_000, interval: 10 });
 
 export type RigOptions = {
   readonly rule?: ApiProxy['rule'];
