@@ -1,4 +1,4 @@
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
 import { app, nameServer, WAIT, ZONE_ENV } from '../support/cluster.ts';
 import { StandIn } from '../support/stand-in.ts';
 import { installation, type Shared, withMetadata } from './fixture.ts';
@@ -61,6 +61,27 @@ export function cleanupTests(shared: Shared): void {
     ]);
     expect(await run()).toEqual({ code: 0, stdout: 'Nothing to remove.\n', stderr: '' });
   }, 120_000);
+
+  it('goes ahead with --force while the controller runs', async () => {
+    const { kube, namespace, scope, dnsEndpoint, cleanup } = await installation(shared);
+    await kube.apply(...app('shop', namespace));
+    const controller = await shared.lab.controller({ tag: 'eu', kubeconfig: shared.api.kubeconfig, env: scope });
+    // A Lease that is not released would hold up the cleanups of the tests that follow.
+    onTestFinished(() => controller.stop());
+    await expect.poll(() => kube.get(dnsEndpoint('shop')), WAIT).toBeDefined();
+    const uid = async () => (await kube.get(dnsEndpoint('shop')))?.metadata.uid;
+    const written = await uid();
+
+    expect(await cleanup([])).toMatchObject({ code: 1, stderr: expect.stringContaining('stop it first') });
+    expect(await uid()).toBe(written);
+
+    const forced = await cleanup(['--force', '-o', 'json']);
+    expect(forced).toMatchObject({ code: 0, stderr: '' });
+    const removal = { type: 'dnsEndpoint', target: `DNSEndpoint/${namespace}/shop`, result: 'removed' };
+    expect(JSON.parse(forced.stdout).items).toContainEqual(removal);
+    // The controller may have written it back by now, but then as another object.
+    expect(await uid()).not.toBe(written);
+  });
 
   it('removes only finalizers when told to, with no settings and only rights to Ingresses', async () => {
     const { kube, namespace, shop, cleanup, finalizersOf, endpointNames } = await leftovers();
