@@ -9,6 +9,8 @@ import { Lab } from '../../local-playground/lab/lab.ts';
 import { application } from '../../local-playground/lab/objects.ts';
 import { freePort } from '../../local-playground/lab/ports.ts';
 import { startTracing, tracesUrl } from '../../src/tracing/tracing.ts';
+import { describeWith } from '../support/requires.ts';
+import { eventually } from '../support/wait.ts';
 
 async function startCollector() {
   const batches = [];
@@ -93,5 +95,26 @@ describe('tracing', () => {
     const tracing = await startTracing({ endpoint: `127.0.0.1:${await freePort()}`, samplingRatio: 1 });
     tracing.span('work', {}, () => {});
     await expect(tracing.shutdown()).resolves.toBeUndefined();
+  });
+});
+
+describeWith(['kube-apiserver'], 'tracing with an API server', () => {
+  it("gives a span for each of the controller's writes, and none for a read", async () => {
+    const { endpoint, spans } = await startCollector();
+    const lab = new Lab();
+    onTestFinished(() => lab.close());
+    const { client, kubeconfig } = await lab.apiServer();
+    await client.apply(...application({ name: 'app', addresses: ['127.0.1.1'], annotations: { strategy: 'geoip' } }));
+    const env = { TRACING_ENABLED: 'true', OTEL_EXPORTER_OTLP_ENDPOINT: endpoint };
+    await lab.controller({ tag: 'eu', kubeconfig, env });
+    const requests = () =>
+      spans()
+        .filter(({ name }) => name === 'request')
+        .map(({ attributes }) => Object.fromEntries(attributes.map(({ key, value }) => [key, value.stringValue])));
+
+    const path = '/apis/externaldns.k8s.io/v1alpha1/namespaces/default/dnsendpoints';
+    await eventually(requests).toContainEqual({ method: 'POST', path });
+    // The first lists ended before that write began, so their spans would have come by now.
+    expect(requests().map(({ method }) => method)).not.toContain('GET');
   });
 });
