@@ -26,6 +26,7 @@ const SECOND_OPINION_MS = 1000;
 const REDIAL = { firstMs: 100, maxMs: 2000 };
 /** A peer that is starting will want to be heard the moment it is ready. */
 const REDIAL_STARTING = { firstMs: 100, maxMs: 400 };
+const STARTING_MS = 2000;
 
 export type LinkOptions = InboxOptions & {
   readonly ownTag: string;
@@ -62,6 +63,7 @@ export class Link {
   #opinionsSought = 0;
   #error: PeerError | undefined;
   #failedAt = Number.NEGATIVE_INFINITY;
+  #notReadyAt = Number.NEGATIVE_INFINITY;
 
   constructor(options: LinkOptions) {
     this.#options = options;
@@ -70,6 +72,11 @@ export class Link {
   /** Why the last connection ended, until another has delivered its snapshot. */
   get error(): PeerError | undefined {
     return this.#error;
+  }
+
+  /** Whether a replica has just said that it is starting. Attempts at the peer's other addresses may come between. */
+  get starting(): boolean {
+    return this.#options.clock.now() - this.#notReadyAt < STARTING_MS;
   }
 
   /** Whether an attempt has ended since then, for a reason that will not pass in a moment. */
@@ -212,9 +219,10 @@ export class Link {
     const lost = reason === 'LinkUnreachable' && connection.inbox.tableOf(tag) !== undefined;
     this.#error = { reason: lost ? 'LinkLost' : reason, message: `${formatHostPort(connection.address)}: ${message}` };
     this.#failedAt = clock.now();
+    if (reason === 'LinkNotReady') this.#notReadyAt = this.#failedAt;
     this.#addressIndex++;
     const rounds = Math.ceil(++this.#failures / Math.max(1, addresses().length));
-    const waitMs = backoffMs(reason === 'LinkNotReady' ? REDIAL_STARTING : REDIAL, rounds, random());
+    const waitMs = backoffMs(this.starting ? REDIAL_STARTING : REDIAL, rounds, random());
     this.#cancelRedial = clock.after(waitMs, () => this.#dial());
     onUpdate(tag);
   }

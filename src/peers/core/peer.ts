@@ -198,7 +198,8 @@ export class Peer {
       this.#state = silentMs >= settings.timeoutSeconds * 1000 && !asking ? 'expired' : 'silent';
     }
     // A peer with a stale view refuses most hosts and vouches for a few, so each must expire on its own misses.
-    const hostByHost = this.#state === 'expired' && this.#poller?.replying;
+    // One that is starting vouches for none.
+    const hostByHost = this.#state === 'expired' && this.#poller?.replying && !this.link?.starting;
     this.ledger.setState(hostByHost ? 'silent' : this.#state, this.#aliveAt);
   }
 
@@ -232,6 +233,7 @@ export class Peer {
       ...this.#context,
       limits: settings,
       servers: () => addressesOf(this.tag).dns,
+      starting: () => this.link?.starting ?? false,
       onHeard: () => this.#heard('poll'),
       onResult: (host: string, result: PollResult) => this.#takePoll(host, result),
     };

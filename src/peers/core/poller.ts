@@ -7,10 +7,10 @@ import type { PollResult } from './poll-standing.ts';
 import { MISSED_ATTEMPTS, POLL_TIMEOUT_MS, SILENT_MS } from './timing.ts';
 import type { Ask, PollReply } from './transports.ts';
 
-/** Hosts being asked at once: enough for the burst across an ocean, and only a few while nothing comes back. */
+/** Hosts being asked at once: enough for the burst across an ocean, and only a few while no answer is in sight. */
 const WINDOW = 512;
 const WINDOW_UNANSWERED = 4;
-/** While there is no address to ask, or no room in the window. */
+/** While there is no address to ask, no room in the window, or no answer in sight. */
 const BLOCKED_STEP_MS = 50;
 
 export type PollerOptions = {
@@ -19,6 +19,8 @@ export type PollerOptions = {
   readonly clock: Clock;
   readonly ask: Ask;
   servers(): readonly HostPort[];
+  /** Whether the peer has said that it is starting, and so will reject every poll. */
+  starting(): boolean;
   /** Some query was answered. */
   onHeard(): void;
   /** Returns whether to ask again soon. */
@@ -96,10 +98,11 @@ export class Poller {
   }
 
   #step(): void {
-    const { clock, servers, zones } = this.#options;
+    const { clock, servers, zones, starting } = this.#options;
     const choices = servers();
     const server = choices[this.#serverIndex % choices.length];
-    const window = this.#unanswered < MISSED_ATTEMPTS ? Math.max(WINDOW, this.#schedule.rate) : WINDOW_UNANSWERED;
+    const futile = this.#unanswered >= MISSED_ATTEMPTS || (starting() && !this.answering);
+    const window = futile ? WINDOW_UNANSWERED : Math.max(WINDOW, this.#schedule.rate);
     const room = window - this.#asking.size;
     this.#stepAt = Number.POSITIVE_INFINITY;
     if (!server || room <= 0) {
@@ -110,7 +113,7 @@ export class Poller {
     const idle = this.#schedule.size === 0;
     const due = idle ? zones.slice(0, 1).map(({ name }) => name) : this.#schedule.take(clock.now(), room);
     // Set before the work, so that the work does not slow the pace.
-    this.#stepWithin(this.#schedule.stepMs);
+    this.#stepWithin(futile ? Math.max(BLOCKED_STEP_MS, this.#schedule.stepMs) : this.#schedule.stepMs);
     for (const host of due) this.#poll(host, server);
   }
 

@@ -127,3 +127,35 @@ it('keeps the one host that a stale peer vouches for, and expires the others', (
   expect(heard).not.toContain('expired');
   expect(hosts.filter((host) => eu.sees('us', host).heard !== 'expired')).toEqual([hosts[0]]);
 });
+
+it('asks little of a linked peer that is starting, and still gives up on all its hosts at the timeout', () => {
+  const { stage, hosts, eu } = restarting();
+  const { queries } = stage.network.traffic;
+  stage.clock.advance(9000);
+  expect(stage.network.traffic.queries - queries).toBeLessThan(2000);
+  expect(eu.sees('us', hosts.at(-1)).heard).toBe('held');
+  stage.clock.advance(2000);
+  expect(hosts.filter((host) => eu.sees('us', host).heard !== 'expired')).toEqual([]);
+});
+
+it('polls in full when the link reaches a replica that is starting, and DNS one that answers', () => {
+  const { stage, hosts, eu, starting } = restarting();
+  stage.clock.advance(3000);
+  starting.answer = () => ({ type: 'answer', addresses: UP.addresses });
+  stage.clock.advance(6000);
+  expect(hosts.filter((host) => eu.sees('us', host).heard !== 'poll')).toEqual([]);
+});
+
+function restarting() {
+  const stage = new Stage();
+  const hosts = manyHosts(10_000);
+  const { eu, us } = stage.pair(UP);
+  for (const host of hosts) {
+    us.announce(UP, host);
+    eu.fleet.follow(host, POLICY);
+  }
+  stage.clock.advance(1000);
+  stage.network.remove('us');
+  const starting = Object.assign(stage.start('us', ['eu'], { open: false }), { answer: () => SERVFAIL });
+  return { stage, hosts, eu, starting };
+}
