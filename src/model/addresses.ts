@@ -6,9 +6,12 @@ export type HostPort = { readonly host: string; readonly port: number };
 /** The most addresses that one cluster may have for one host. */
 export const MAX_ADDRESSES = 256;
 
+// The library's own check parses the address twice, and this one runs for every host that changes.
+const IPV4 = /^(?:(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)(?:\.(?!$)|$)){4}$/;
+
 /** The one spelling of an IP address (RFC 5952 for IPv6), or undefined when the text is not one. */
 export function canonicalIp(text: string): string | undefined {
-  if (!text.includes(':')) return ipaddr.IPv4.isValidFourPartDecimal(text) ? text : undefined;
+  if (!text.includes(':')) return IPV4.test(text) ? text : undefined;
   return ipaddr.IPv6.isValid(text) && !text.includes('%') ? ipaddr.process(text).toString() : undefined;
 }
 

@@ -99,8 +99,9 @@ export function routeKey(kind: string, namespace: string, name: string): string 
 }
 
 export function parseRouteKey(key: string): { kind: string; namespace: string; name: string } {
-  const [kind = '', namespace = ''] = key.split('/', 2);
-  return { kind, namespace, name: key.slice(kind.length + namespace.length + 2) };
+  const first = key.indexOf('/');
+  const second = key.indexOf('/', first + 1);
+  return { kind: key.slice(0, first), namespace: key.slice(first + 1, second), name: key.slice(second + 1) };
 }
 
 export function namespaceOf(key: string | undefined): string | undefined {

@@ -1,7 +1,7 @@
 import { nextFailback } from '../health/failback.ts';
 import { combine, ineligible } from '../health/standing.ts';
 import type { Cancel } from '../model/clock.ts';
-import { compareText, MultiMap, sameJson } from '../model/collections.ts';
+import { MultiMap, sameJson } from '../model/collections.ts';
 import type { Decision } from '../model/decision.ts';
 import type { HostMemory } from '../model/memory.ts';
 import { type Zone, zoneOf } from '../model/names.ts';
@@ -94,7 +94,7 @@ export class HostTable {
     const delayed = `healthy, but not yet for ${policy.failbackDelaySeconds} s`;
     const local = healthy.eligible && failback ? ineligible('FailbackDelay', healthy.addresses, delayed) : healthy;
     const own: ClusterStanding = { tag: scope.tag, standing: local, heard: 'local', policy };
-    const clusters = elsewhere.concat(own).sort((a, b) => compareText(a.tag, b.tag));
+    const clusters = elsewhere.toSpliced(elsewhere.findLastIndex(({ tag }) => tag < scope.tag) + 1, 0, own);
     return {
       host,
       zone,

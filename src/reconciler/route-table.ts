@@ -1,5 +1,5 @@
-import type { Mapper, Route } from '../mappers/mapper.ts';
-import { compact } from '../model/collections.ts';
+import type { Mapper } from '../mappers/mapper.ts';
+import { compact, sortedUnique } from '../model/collections.ts';
 import { messageOf } from '../model/log.ts';
 import type { HostMemory } from '../model/memory.ts';
 import { localTargetsName } from '../model/names.ts';
@@ -9,10 +9,10 @@ import type { Problem } from '../model/problem.ts';
 import { parseRouteKey, type RouteState, routeKey } from '../model/state.ts';
 import { CONFIG_MAP, DRAIN_ALL_KEY, drainKey } from '../objects/drain.ts';
 import type { StoreChange } from '../objects/store.ts';
-import { claimsOf } from './claims.ts';
 import { Configs, type Configured } from './configs.ts';
 import { Dependencies, recordingLookup } from './dependencies.ts';
 import { type EvaluatedHost, type Evaluation, evaluateHost, type Previous } from './evaluate-host.ts';
+import { type Mapping, Mappings } from './mappings.ts';
 import { isInScope, knownTags, type ReconcilerOptions } from './options.ts';
 import { problem } from './reasons.ts';
 import { type Recalled, recall } from './recall.ts';
@@ -20,8 +20,8 @@ import { type Recalled, recall } from './recall.ts';
 export type EvaluatedRoute = Omit<RouteState, 'hosts'> & {
   readonly hosts: readonly EvaluatedHost[];
   readonly configured: Configured;
-  /** What the Mapper last gave. */
-  readonly mapped?: Route;
+  /** The last that could be evaluated. */
+  readonly mapping?: Mapping;
 };
 
 /** The routes that have opted in, each judged alone from the cache, its probes and its hostname lookups. */
@@ -31,17 +31,20 @@ export class RouteTable {
   readonly #wake: (key: string) => void;
   readonly #mappers: ReadonlyMap<string, Mapper>;
   readonly #configs: Configs;
+  readonly #mappings: Mappings;
+  /** On backends and drains. */
   readonly #dependencies = new Dependencies();
   readonly #watches = new Map<string, readonly Watch<{ readonly state: string }>[]>();
   readonly #memories = new Map<string, Map<string, HostMemory>>();
 
   constructor(options: ReconcilerOptions, wake: (key: string) => void) {
-    const { mappers, scope } = options;
+    const { store, mappers, scope } = options;
     this.#options = options;
     this.#wake = wake;
     this.#mappers = new Map(mappers.map((mapper) => [mapper.kind.kind, mapper]));
     if (this.#mappers.size < mappers.length) throw new Error('two Mappers are for kinds of the same name');
     this.#configs = new Configs(knownTags(scope));
+    this.#mappings = new Mappings(store, scope);
   }
 
   /** Wakes the object, if it may be a route, and every route that depends on it. */
@@ -53,11 +56,16 @@ export class RouteTable {
       if (annotations && mapper && kindId(mapper.kind) === kindId(kind))
         this.#wake(routeKey(kind.kind, namespace, name));
       for (const key of this.#dependencies.of(kind, object)) this.#wake(key);
+      for (const key of this.#mappings.dependentsOf(kind, object)) {
+        this.#mappings.outdate(key);
+        this.#wake(key);
+      }
     }
   }
 
   dependentsOf(kind: ResourceKind, object: KubeObject): RouteState[] {
-    return [...new Set(this.#dependencies.of(kind, object))].sort().flatMap((key) => this.states.get(key) ?? []);
+    const keys = [...this.#dependencies.of(kind, object), ...this.#mappings.dependentsOf(kind, object)];
+    return sortedUnique(keys).flatMap((key) => this.states.get(key) ?? []);
   }
 
   /** Whether any first probe or first lookup is still out. */
@@ -81,6 +89,7 @@ export class RouteTable {
     if (watches.length > 0) this.#watches.set(key, watches);
     else this.#watches.delete(key);
     this.#dependencies.set(key, [...asked]);
+    if (!state?.config) this.#mappings.forget(key);
     if (state) this.states.set(key, state);
     else {
       this.states.delete(key);
@@ -127,15 +136,17 @@ export class RouteTable {
       resolve: (hostname) => follow(resolver.watch(hostname, wake)),
       probe: (target) => follow(prober.watch(target, wake)),
     };
-    let mapped: Route | undefined;
+    let mapping = before?.mapping;
     let hosts: readonly EvaluatedHost[];
     try {
-      mapped = mapper.map(object, lookup, config.hostnames);
-      hosts = evaluateHosts(mapped, evaluation, before, recalled);
+      const kept = before?.object === object && this.#mappings.holds(key) ? mapping : undefined;
+      const current = kept ?? this.#mappings.map(key, mapper, object, config.hostnames);
+      hosts = evaluateHosts(current, evaluation, before, recalled);
+      mapping = current;
     } catch (error) {
+      this.#mappings.outdate(key);
       problems.push(mapperFailure(error));
-      mapped = before?.mapped;
-      hosts = mapped ? evaluateHosts(mapped, evaluation, before) : [];
+      hosts = mapping ? evaluateHosts(mapping, evaluation, before) : [];
     }
     return {
       key,
@@ -144,7 +155,7 @@ export class RouteTable {
       configured,
       config,
       validAnnotations,
-      mapped,
+      mapping,
       hosts,
       problems: compact(problems),
     };
@@ -153,7 +164,9 @@ export class RouteTable {
   #drainCommand(key: string, lookup: Lookup): string | undefined {
     const drained = (entry: string): boolean =>
       lookup.find(CONFIG_MAP, `${this.#options.scope.namespace}/${entry}`).length > 0;
-    return drained(DRAIN_ALL_KEY) ? 'gslb-lite drain --all' : drained(drainKey(key)) ? 'gslb-lite drain' : undefined;
+    // Both are always asked, so that a drain of everything changes no route's dependencies.
+    const [all, alone] = [drained(DRAIN_ALL_KEY), drained(drainKey(key))];
+    return all ? 'gslb-lite drain --all' : alone ? 'gslb-lite drain' : undefined;
   }
 }
 
@@ -162,14 +175,14 @@ function mapperFailure(error: unknown): Problem {
 }
 
 function evaluateHosts(
-  mapped: Route,
+  { claims, problems }: Mapping,
   evaluation: Evaluation,
   before: EvaluatedRoute | undefined,
   recalled?: Recalled,
 ): EvaluatedHost[] {
-  evaluation.problems.push(...(mapped.problems ?? []));
+  evaluation.problems.push(...problems);
   const earlier = new Map<string, Previous>(before?.hosts.map((state) => [state.host, state]));
-  return claimsOf(mapped.hosts, evaluation.namespace, evaluation.scope, evaluation.problems).map((claim) => {
+  return claims.map((claim) => {
     const stored = recalled?.targets(localTargetsName(claim.host, claim.zone));
     return evaluateHost(claim, stored ? { addresses: stored, answered: stored } : earlier.get(claim.host), evaluation);
   });

@@ -1,7 +1,9 @@
 import type { Clock } from '../model/clock.ts';
 
+const { timeOrigin } = performance;
+
 export const systemClock: Clock = {
-  now: () => performance.timeOrigin + performance.now(),
+  now: () => timeOrigin + performance.now(),
   after(ms, callback) {
     if (ms <= 0) {
       const immediate = setImmediate(callback);
