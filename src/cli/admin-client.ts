@@ -1,9 +1,11 @@
 // Reads a controller's JSON routes, directly or through the API server's service proxy.
+
 import type { Command } from 'commander';
 import type { ErrorBody } from '../admin/api.ts';
 import type { AdminClient, Query } from '../admin/client.ts';
 import { type ApiClient, ApiError, hasStatus } from '../cluster/client.ts';
 import { resourcePath, withQuery } from '../cluster/paths.ts';
+import { parseJson } from '../model/json.ts';
 import { messageOf } from '../model/log.ts';
 import type { ObjectMeta } from '../model/object.ts';
 import { SERVICE } from '../objects/service.ts';
@@ -105,10 +107,6 @@ async function fetchText(url: string): Promise<{ ok: boolean; status: number; te
 }
 
 function parseObject(text: string): Partial<ErrorBody> | undefined {
-  try {
-    const value = JSON.parse(text);
-    return typeof value === 'object' && value !== null ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = parseJson(text);
+  return typeof value === 'object' && value !== null ? value : undefined;
 }

@@ -1,5 +1,5 @@
 import { type ApiClient, hasStatus } from '../cluster/client.ts';
-import { listPages } from '../cluster/list.ts';
+import { listEach } from '../cluster/list.ts';
 import type { ObjectMeta } from '../model/object.ts';
 import { SERVICE } from '../objects/service.ts';
 import { UsageError } from './usage-error.ts';
@@ -29,8 +29,7 @@ export async function findStatusService(client: ApiClient, chosen?: string): Pro
 
 async function statusServices(client: ApiClient, namespace: string | undefined): Promise<ObjectMeta[]> {
   const services: ObjectMeta[] = [];
-  for await (const { items } of listPages(client, SERVICE, 'v1', { namespace, labelSelector: STATUS_SERVICE })) {
-    services.push(...items.map(({ metadata }) => metadata));
-  }
+  const selection = { namespace, labelSelector: STATUS_SERVICE };
+  await listEach(client, SERVICE, 'v1', selection, ({ metadata }) => services.push(metadata));
   return services;
 }

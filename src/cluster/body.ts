@@ -1,12 +1,12 @@
 import type { Readable } from 'node:stream';
-import { readText } from '../system/read-text.ts';
+import { readBytes } from '../system/read-bytes.ts';
 
 // etcd stores objects of up to 1.5 MiB, and a page holds hundreds.
 const MAX_BODY_BYTES = 256 * 2 ** 20;
 const MAX_LINE_LENGTH = 16 * 2 ** 20;
 
-export function readBody(body: Readable): Promise<string> {
-  return readText(body, MAX_BODY_BYTES);
+export function readBody(body: Readable): Promise<Buffer> {
+  return readBytes(body, MAX_BODY_BYTES);
 }
 
 /** Whole lines only: what follows the last line end was cut off, and is dropped. */

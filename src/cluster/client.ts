@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { setTimeout } from 'node:timers/promises';
+import { parseJson } from '../model/json.ts';
 import { ApiError, hasStatus, type Status } from './api-error.ts';
 import { readBody, readLines } from './body.ts';
 import { Connection } from './connection.ts';
@@ -70,8 +71,8 @@ export class ApiClient {
   async #request<T>(request: ApiRequest): Promise<T> {
     for (let attempt = 1; ; attempt++) {
       try {
-        const text = await readBody(await this.#open(request));
-        return (text === '' ? undefined : parseJson(text)) as T;
+        const body = await readBody(await this.#open(request));
+        return (body.length === 0 ? undefined : readJson(String(body))) as T;
       } catch (error) {
         if (!hasStatus(error, 429) || request.impatient || attempt === MAX_THROTTLED_ATTEMPTS) throw error;
         await setTimeout(error.retryAfterMs, undefined, { signal: request.signal });
@@ -83,7 +84,7 @@ export class ApiClient {
   async stream<T>(request: ApiRequest): Promise<AsyncIterable<T>> {
     const lines = readLines(await this.#open(request));
     return (async function* () {
-      for await (const line of lines) yield parseJson(line) as T;
+      for await (const line of lines) yield readJson(line) as T;
     })();
   }
 
@@ -132,15 +133,13 @@ export class ApiClient {
 async function refusalOf(response: IncomingMessage): Promise<ApiError> {
   // A proxy in between may answer with anything.
   const status = await readBody(response)
-    .then((text) => (JSON.parse(text) ?? {}) as Status)
+    .then((body) => (parseJson(String(body)) ?? {}) as Status)
     .catch(() => ({}));
   return new ApiError(response.statusCode ?? 0, status, response.headers['retry-after']);
 }
 
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    throw new Error('the answer is not JSON: is this the address of an API server?');
-  }
+function readJson(text: string): unknown {
+  const json = parseJson(text);
+  if (json === undefined) throw new Error('the answer is not JSON: is this the address of an API server?');
+  return json;
 }

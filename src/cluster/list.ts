@@ -9,10 +9,10 @@ export type ListOptions = {
   readonly namespace?: string;
   readonly labelSelector?: string;
   readonly fieldSelector?: string;
+  /** Lets the API server answer from its cache, which may lag, and all in one page. */
+  readonly cached?: boolean;
   readonly signal?: AbortSignal;
 };
-
-export type Page<Item> = { readonly items: readonly Item[]; readonly resourceVersion: string };
 
 type List<Item> = {
   readonly items: Item[] | null;
@@ -37,22 +37,30 @@ export async function discoverVersion(
   return undefined;
 }
 
-/** The pages of one consistent snapshot. Items get the `apiVersion` and `kind` that the server leaves out of lists. */
-export async function* listPages<Item extends KubeObject = KubeObject>(
+/**
+ * Passes each object of one consistent snapshot to `take`, and returns the snapshot's resourceVersion. Objects get the
+ * `apiVersion` and `kind` that the server leaves out of lists.
+ */
+export async function listEach<Item extends KubeObject = KubeObject>(
   client: ApiClient,
   kind: Omit<Listable, 'versions'>,
   version: string,
-  { namespace, labelSelector, fieldSelector, signal }: ListOptions = {},
-): AsyncGenerator<Page<Item>> {
+  { namespace, labelSelector, fieldSelector, cached, signal }: ListOptions,
+  take: (item: Item) => void,
+): Promise<string> {
   const type = { apiVersion: apiVersionOf(kind, version), kind: kind.kind };
   const path = withQuery(resourcePath(kind, version, namespace), { labelSelector, fieldSelector, limit: PAGE_SIZE });
-  let next: string | undefined;
-  do {
-    const list = await client.request<List<Item>>({ method: 'GET', path: withQuery(path, { continue: next }), signal });
-    next = list.metadata.continue;
-    const items = (list.items ?? []).map((item) => Object.assign(item, type));
-    yield { items, resourceVersion: list.metadata.resourceVersion };
-  } while (next);
+  let from: Record<string, string> = cached ? { resourceVersion: '0' } : {};
+  for (;;) {
+    const { items, metadata } = await client.request<List<Item>>({
+      method: 'GET',
+      path: withQuery(path, from),
+      signal,
+    });
+    for (const item of items ?? []) take(Object.assign(item, type));
+    if (!metadata.continue) return metadata.resourceVersion;
+    from = { continue: metadata.continue };
+  }
 }
 
 /** Every object of the kind, untrimmed, in its best served version. None when the kind is not installed. */
@@ -63,6 +71,6 @@ export async function listAll<Item extends KubeObject = KubeObject>(
 ): Promise<Item[]> {
   const version = await discoverVersion(client, kind, options.signal);
   const all: Item[] = [];
-  if (version) for await (const { items } of listPages<Item>(client, kind, version, options)) all.push(...items);
+  if (version) await listEach<Item>(client, kind, version, options, (item) => all.push(item));
   return all;
 }

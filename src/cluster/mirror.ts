@@ -1,10 +1,11 @@
 import { type Log, messageOf } from '../model/log.ts';
 import { type KubeObject, kindId, type ResourceKind } from '../model/object.ts';
+import { DNS_ENDPOINT } from '../objects/dns-endpoint.ts';
 import type { ObjectStore } from '../objects/store.ts';
 import { trimObject } from '../objects/trim.ts';
 import { ApiError, type Status } from './api-error.ts';
 import type { ApiClient } from './client.ts';
-import { listPages } from './list.ts';
+import { listEach } from './list.ts';
 import { resourcePath, withQuery } from './paths.ts';
 import type { Selection } from './scopes.ts';
 
@@ -26,6 +27,7 @@ export class Mirror {
   readonly #options: MirrorOptions;
   readonly #fieldSelector: string | undefined;
   #resourceVersion: string | undefined;
+  #lists = 0;
 
   constructor(options: MirrorOptions) {
     const { name } = options.selection;
@@ -37,14 +39,14 @@ export class Mirror {
   async list(version: string): Promise<void> {
     const { client, kind, selection, signal } = this.#options;
     const unseen = new Map(this.#stored().map((object) => [keyOf(object), object]));
-    const options = { namespace: selection.namespace, fieldSelector: this.#fieldSelector, signal };
-    for await (const page of listPages(client, kind, version, options)) {
-      for (const object of page.items) {
-        unseen.delete(keyOf(object));
-        this.#put(object);
-      }
-      this.#resourceVersion = page.resourceVersion;
-    }
+    // Read from etcd, our own DNSEndpoints cost the API server more than all else together. No health is judged from
+    // them, so the first attempt may lag. A later one may not, or the store could go back in time.
+    const cached = kind === DNS_ENDPOINT && this.#lists++ === 0;
+    const options = { namespace: selection.namespace, fieldSelector: this.#fieldSelector, cached, signal };
+    this.#resourceVersion = await listEach(client, kind, version, options, (object) => {
+      unseen.delete(keyOf(object));
+      this.#put(object);
+    });
     for (const object of unseen.values()) this.#remove(object);
   }
 

@@ -1,6 +1,7 @@
 // Text to plain values, read as Kubernetes reads it and within limits.
 import { setImmediate } from 'node:timers/promises';
 import { Composer, type Document, isNode, Lexer, LineCounter, Parser, type ScalarTag } from 'yaml';
+import { parseJson } from '../model/json.ts';
 import { messageOf } from '../model/log.ts';
 import { MAX_DEPTH, MAX_TOKENS, TextError } from './limits.ts';
 import { checkDocument, hintFor } from './yaml-checks.ts';
@@ -49,14 +50,6 @@ async function* parseKubectlList(text: string): AsyncGenerator<ParsedDocument> {
     yield* parseYaml(item, linesBefore);
     linesBefore += item.split('\n').length - 1;
     await setImmediate();
-  }
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
   }
 }
 

@@ -2,7 +2,8 @@ import { createReadStream, type Stats } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
-import { MAX_FILE_BYTES, MAX_FILES, TextError } from './limits.ts';
+import { readBytes } from '../system/read-bytes.ts';
+import { MAX_FILE_BYTES, MAX_FILES } from './limits.ts';
 
 export type Listing = {
   /** In order of name, folder by folder. Each has a mark that changes whenever its content may have. */
@@ -49,14 +50,8 @@ export function markOf({ ino, size, mtimeMs, ctimeMs }: Stats): string {
 
 /** UTF-8, or UTF-16 with a byte order mark, as PowerShell redirects it. */
 export async function readText(source: string | Readable): Promise<string> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of typeof source === 'string' ? createReadStream(source) : source) {
-    size += chunk.length;
-    if (size > MAX_FILE_BYTES) throw new TextError(`it is larger than ${MAX_FILE_BYTES / 2 ** 20} MiB: split it`);
-    chunks.push(chunk);
-  }
-  const bytes = Buffer.concat(chunks);
+  const stream = typeof source === 'string' ? createReadStream(source) : source;
+  const bytes = await readBytes(stream, MAX_FILE_BYTES, (limit) => `it is larger than ${limit}: split it`);
   const mark = bytes.toString('hex', 0, 2);
   return new TextDecoder(mark === 'fffe' ? 'utf-16le' : mark === 'feff' ? 'utf-16be' : 'utf-8').decode(bytes);
 }

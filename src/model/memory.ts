@@ -2,6 +2,7 @@
 import * as z from 'zod/mini';
 import { canonicalIp, MAX_ADDRESSES } from './addresses.ts';
 import { clustersOf } from './decision.ts';
+import { parseJson } from './json.ts';
 import { isGeoTag } from './names.ts';
 import type { Labels } from './object.ts';
 import type { HostState, RouteState } from './state.ts';
@@ -45,9 +46,5 @@ function hostMemory({ clusters, decision, failback }: HostState): HostMemory {
 /** Undefined when there is none or it is damaged: the route then starts afresh. */
 export function readMemory(annotations: Labels | undefined): RouteMemory | undefined {
   const text = annotations?.[MEMORY_ANNOTATION];
-  try {
-    return text === undefined ? undefined : memorySchema.parse(JSON.parse(text));
-  } catch {
-    return undefined;
-  }
+  return text === undefined ? undefined : memorySchema.safeParse(parseJson(text)).data;
 }

@@ -5,7 +5,7 @@ import type { ApiClient } from '../cluster/client.ts';
 import { type Log, messageOf } from '../model/log.ts';
 import type { WebhookSettings } from '../settings/settings.ts';
 import { closeHttp, listen } from '../system/listen.ts';
-import { readText } from '../system/read-text.ts';
+import { readBytes } from '../system/read-bytes.ts';
 import { guardDeletion } from './guard.ts';
 import { type Admission, readReview, type Verdict, writeReview } from './review.ts';
 import { type ValidateOptions, validate } from './validate.ts';
@@ -58,7 +58,7 @@ export async function startWebhook(options: WebhookOptions): Promise<{ close(): 
 async function reply(request: IncomingMessage, options: WebhookOptions): Promise<readonly [number, string]> {
   const path = request.url?.split('?')[0];
   if (request.method !== 'POST' || (path !== '/validate' && path !== '/guard')) return [404, 'not found\n'];
-  const admission = readReview(await readText(request, MAX_BODY_BYTES));
+  const admission = readReview(String(await readBytes(request, MAX_BODY_BYTES)));
   const verdict = await judge(path, admission, options).catch((error): Verdict => {
     options.log.warn({ error: messageOf(error), path }, 'a request could not be judged, and was allowed');
     return {};

@@ -1,5 +1,5 @@
 import { type ApiClient, hasStatus, ignoreNotFound } from '../../cluster/client.ts';
-import { discoverVersion, listPages } from '../../cluster/list.ts';
+import { discoverVersion, listEach } from '../../cluster/list.ts';
 import { resourcePath, versionOf } from '../../cluster/paths.ts';
 import { sortedUnique } from '../../model/collections.ts';
 import { messageOf } from '../../model/log.ts';
@@ -83,7 +83,7 @@ async function visitAll(
   let listed = false;
   for (const namespace of namespaces.length > 0 ? namespaces : [undefined]) {
     try {
-      for await (const { items } of listPages(client, kind, version, { namespace })) items.forEach(visit);
+      await listEach(client, kind, version, { namespace }, visit);
       listed = true;
     } catch (error) {
       const what = `${kind.plural} in ${namespace ?? 'all namespaces'}`;

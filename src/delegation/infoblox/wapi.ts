@@ -4,9 +4,10 @@ import { Agent, request } from 'node:https';
 import * as z from 'zod/mini';
 import { formatHostPort } from '../../model/addresses.ts';
 import type { Clock } from '../../model/clock.ts';
+import { parseJson } from '../../model/json.ts';
 import { messageOf } from '../../model/log.ts';
 import type { InfobloxSettings } from '../../settings/settings.ts';
-import { readText } from '../../system/read-text.ts';
+import { readBytes } from '../../system/read-bytes.ts';
 import { DelegationError } from '../reasons.ts';
 import type { DelegationObserver, InfobloxRequest } from '../status.ts';
 
@@ -124,7 +125,7 @@ export class Wapi {
       const status = response.statusCode ?? 0;
       const cookie = response.headers['set-cookie']?.find((line) => line.startsWith('ibapauth='))?.split(';')[0];
       this.#session = status === 401 ? undefined : (cookie ?? this.#session);
-      return { status, text: await readText(response, MAX_REPLY_BYTES) };
+      return { status, text: String(await readBytes(response, MAX_REPLY_BYTES)) };
     } catch (error) {
       const late = stop.signal.aborted && !signal.aborted;
       const cause = late ? `no reply within ${timeoutSeconds} s` : describe(error);
@@ -153,12 +154,4 @@ function describe(error: unknown): string {
   const { code = '' } = error as NodeJS.ErrnoException;
   const advice = "; INFOBLOX_CA_FILE must hold the certificate's issuer, and INFOBLOX_GRID_HOST be a name in it";
   return (messageOf(error) || code) + (TLS_TRUST_ERROR.test(code) ? advice : '');
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

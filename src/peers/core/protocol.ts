@@ -1,6 +1,7 @@
 // The peer link's frames: one line of JSON each. The dialler subscribes and the listener streams.
 // Unknown fields are ignored, so a later release may add some without a new version.
 import * as z from 'zod/mini';
+import { parseJson } from '../../model/json.ts';
 import { isGeoTag } from '../../model/names.ts';
 
 export const PROTOCOL_VERSION = 1;
@@ -80,12 +81,8 @@ export function decodeNotice(text: string): Notice {
 }
 
 function decode<Frame>(schema: z.ZodMiniType<Frame>, text: string): Frame {
-  let json: unknown;
-  try {
-    json = JSON.parse(text);
-  } catch {
-    throw new ProtocolError('a frame is not JSON');
-  }
+  const json = parseJson(text);
+  if (json === undefined) throw new ProtocolError('a frame is not JSON');
   const result = schema.safeParse(json);
   if (result.success) return result.data;
   throw new ProtocolError(`a frame is malformed at "${result.error.issues[0]?.path.join('.')}"`);
