@@ -13,7 +13,7 @@ const HOSTS_NAMED = 10;
 /** Losing a region changes every answer in the same way. That is one episode, and its hosts share its Transition. */
 type Episode = { readonly at: number; readonly transition: Transition; hosts: Set<string> };
 type Entry = { readonly at: number; readonly transition: Transition; readonly detail: string | undefined };
-type HostHistory = { changes: readonly Entry[]; readonly since: Map<string, number> };
+type HostHistory = { changes: readonly Entry[]; readonly since: Record<string, number> };
 
 /** The changes of answer that this replica has seen since it became ready. Its size is bounded for each host. */
 export class History {
@@ -48,7 +48,8 @@ export class History {
 
   /** When the cluster's reason for the host last changed. */
   since(host: string, tag: string): number | undefined {
-    return this.#hosts.get(host)?.since.get(tag);
+    const since = this.#hosts.get(host)?.since;
+    return since && Object.hasOwn(since, tag) ? since[tag] : undefined;
   }
 
   #note(before: HostState, after: HostState): void {
@@ -60,9 +61,9 @@ export class History {
     if (moved.length === 0 && !changed) return;
 
     const at = this.#clock.now();
-    const history: HostHistory = this.#hosts.get(after.host) ?? { changes: [], since: new Map() };
+    const history: HostHistory = this.#hosts.get(after.host) ?? { changes: [], since: {} };
     this.#hosts.set(after.host, history);
-    for (const { tag } of moved) history.since.set(tag, at);
+    for (const { tag } of moved) history.since[tag] = at;
     // A new host's first answer is no change: nobody was being sent anywhere.
     if (!changed || before.decision.reason === 'AwaitingPeers') return;
 
@@ -77,7 +78,7 @@ export class History {
       ],
     });
     const entry = { at, transition, detail: moved[0]?.standing.detail };
-    history.changes = [entry, ...history.changes].slice(0, CHANGES_PER_HOST);
+    history.changes = history.changes.slice(0, CHANGES_PER_HOST - 1).toSpliced(0, 0, entry);
   }
 
   /** Counts the host into the episode of its kind, and returns that episode's Transition. */

@@ -44,6 +44,8 @@ export type Responder = {
 
 /** Applying a batch keeps queries waiting, so it is kept under a millisecond. */
 const BATCH_SIZE = 32;
+/** Each message wakes the thread, which costs more than a batch does, so it carries several. */
+const MESSAGE_SIZE = 8 * BATCH_SIZE;
 /** A small young generation keeps both the memory and the pauses small. The old one has room for 300,000 hosts. */
 const HEAP_LIMITS = { maxYoungGenerationSizeMb: 6, maxOldGenerationSizeMb: 512 };
 
@@ -76,7 +78,7 @@ class ResponderThread {
   /** Set while the thread takes commands. */
   #worker: Worker | undefined;
   #exited: Promise<unknown> | undefined;
-  #unsent: Command[] = [];
+  readonly #unsent: Command[] = [];
   readonly #awaitingStats: ((stats: DnsStats) => void)[] = [];
   #stats: DnsStats = { queries: [], answers: [], rateLimited: { dropped: 0, slipped: 0 } };
 
@@ -121,7 +123,7 @@ class ResponderThread {
     if (!this.#worker) return;
     const waiting = this.#unsent.push(command);
     if (waiting === 1) queueMicrotask(() => this.#flush());
-    if (waiting === BATCH_SIZE) this.#flush();
+    if (waiting === MESSAGE_SIZE) this.#flush();
   }
 
   report(): Promise<DnsStats> {
@@ -139,8 +141,8 @@ class ResponderThread {
 
   #flush(): void {
     if (this.#unsent.length === 0) return;
-    const batch: Batch = JSON.stringify(this.#unsent);
-    this.#unsent = [];
-    this.#worker?.postMessage(batch);
+    const batches: Batch[] = [];
+    while (this.#unsent.length > 0) batches.push(JSON.stringify(this.#unsent.splice(0, BATCH_SIZE)));
+    this.#worker?.postMessage(batches);
   }
 }

@@ -34,7 +34,7 @@ export async function serve(port: MessagePort, { settings, zones }: WorkerData):
   const listeners = await listen({ ...settings, idleMs: TCP_IDLE_MS, respond, onError });
   tell({ type: 'listening', addresses: listeners.addresses });
 
-  for await (const [batch] of on(port, 'message') as AsyncIterable<[Batch]>) {
+  for await (const batch of batchesFrom(port)) {
     const commands: Command[] = JSON.parse(batch);
     for (const command of commands) apply(command, authority, tell);
     if (commands.at(-1)?.type === 'close') break;
@@ -43,6 +43,10 @@ export async function serve(port: MessagePort, { settings, zones }: WorkerData):
   }
   stop.abort();
   await listeners.close();
+}
+
+async function* batchesFrom(port: MessagePort): AsyncGenerator<Batch> {
+  for await (const [batches] of on(port, 'message') as AsyncIterable<[Batch[]]>) yield* batches;
 }
 
 function apply(command: Command, authority: Authority, tell: Tell): void {

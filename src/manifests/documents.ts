@@ -32,7 +32,7 @@ export async function* parseDocuments(raw: string): AsyncGenerator<ParsedDocumen
   if (text.includes('\0')) throw new TextError('it is not text: save it as UTF-8');
   const large = text.length > LARGE_LENGTH;
   const json = large ? parseJson(text) : undefined;
-  if (json) yield { value: withoutNulls(json), lineOf: () => undefined };
+  if (json) yield { value: holdsNull(json) ? withoutNulls(json) : json, lineOf: () => undefined };
   else if (large && isKubectlList(text)) yield* parseKubectlList(text);
   // JSON objects one after another, as `jq` prints them, become YAML documents on the same lines.
   else yield* parseYaml(text.trimStart().startsWith('{') ? text.replace(/(\}\s*\n)(?=\{)/g, '$1--- ') : text);
@@ -111,4 +111,11 @@ function withoutNulls(value: unknown, depth = 0, key?: string): unknown {
   if (Array.isArray(value)) return value.filter((item) => item !== null).map((item) => withoutNulls(item, depth + 1));
   const fields = Object.entries(value).filter(([, item]) => item !== null || key === 'annotations');
   return Object.fromEntries(fields.map(([name, item]) => [name, withoutNulls(item ?? '', depth + 1, name)]));
+}
+
+/** Spares a large file its copy. */
+function holdsNull(value: unknown, depth = 0): boolean {
+  if (depth > MAX_DEPTH) throw new TextError(TOO_DEEP);
+  if (typeof value !== 'object') return false;
+  return value === null || Object.values(value).some((item) => holdsNull(item, depth + 1));
 }

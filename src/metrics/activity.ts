@@ -51,7 +51,7 @@ export class Activity {
   }
 
   #count(route: string, outcome: keyof Tally): void {
-    const tally = { ...this.tallyOf(route) };
+    const tally = this.#tallies.get(route) ?? { successes: 0, errors: 0 };
     tally[outcome] += 1;
     this.#tallies.set(route, tally);
   }

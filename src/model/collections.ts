@@ -41,7 +41,9 @@ export class MultiMap<Value extends string | object> {
 
   get(key: string): Value[] {
     const only = this.#single.get(key);
-    return only === undefined ? [...(this.#several.get(key) ?? [])] : [only];
+    if (only !== undefined) return [only];
+    const values = this.#several.get(key);
+    return values ? [...values] : [];
   }
 }
 

@@ -24,6 +24,18 @@ export function recordingLookup(store: Lookup, asked: Set<string>): Lookup {
   };
 }
 
+/** The questions whose answer a change to this object may alter. `versions` are the object before and after. */
+export function questionsAbout(kind: ResourceKind, versions: readonly KubeObject[]): string[] {
+  const [{ metadata } = {}] = versions;
+  if (!metadata) return [];
+  const { namespace, name } = metadata;
+  const indexed = new Set<string>();
+  for (const object of versions) for (const key of kind.indexKeys?.(object) ?? []) indexed.add(key);
+  const questions = [objectKey(kind, namespace, name), listKey(kind, namespace), listKey(kind)];
+  for (const key of indexed) questions.push(indexKey(kind, key));
+  return questions;
+}
+
 /** Which routes asked which questions, and so which routes a changed object wakes. */
 export class Dependencies {
   readonly #routesByQuestion = new MultiMap<string>();
@@ -38,12 +50,10 @@ export class Dependencies {
     else this.#questionsByRoute.delete(route);
   }
 
-  /** The routes that asked a question which this object answers. A route may be listed twice. */
-  of(kind: ResourceKind, object: KubeObject): string[] {
-    const { namespace, name } = object.metadata;
-    const indexed = (kind.indexKeys?.(object) ?? []).map((key) => indexKey(kind, key));
-    return [objectKey(kind, namespace, name), listKey(kind, namespace), listKey(kind), ...indexed].flatMap((question) =>
-      this.#routesByQuestion.get(question),
-    );
+  /** A route that asked several of them is listed for each. */
+  whoAsked(questions: readonly string[]): string[] {
+    const routes: string[] = [];
+    for (const question of questions) for (const route of this.#routesByQuestion.get(question)) routes.push(route);
+    return routes;
   }
 }

@@ -1,6 +1,6 @@
 import type { Mapper } from '../mappers/mapper.ts';
 import { compact } from '../model/collections.ts';
-import type { KubeObject, Lookup, ResourceKind } from '../model/object.ts';
+import type { KubeObject, Lookup } from '../model/object.ts';
 import type { Problem } from '../model/problem.ts';
 import { type Claim, claimsOf } from './claims.ts';
 import { Dependencies, recordingLookup } from './dependencies.ts';
@@ -24,9 +24,9 @@ export class Mappings {
     this.#scope = scope;
   }
 
-  /** The routes whose Mapper asked about this object. */
-  dependentsOf(kind: ResourceKind, object: KubeObject): string[] {
-    return this.#dependencies.of(kind, object);
+  /** The routes whose Mapper asked any of these. */
+  whoAsked(questions: readonly string[]): string[] {
+    return this.#dependencies.whoAsked(questions);
   }
 
   outdate(key: string): void {

@@ -10,7 +10,7 @@ import { parseRouteKey, type RouteState, routeKey } from '../model/state.ts';
 import { CONFIG_MAP, DRAIN_ALL_KEY, drainKey } from '../objects/drain.ts';
 import type { StoreChange } from '../objects/store.ts';
 import { Configs, type Configured } from './configs.ts';
-import { Dependencies, recordingLookup } from './dependencies.ts';
+import { Dependencies, questionsAbout, recordingLookup } from './dependencies.ts';
 import { type EvaluatedHost, type Evaluation, evaluateHost, type Previous } from './evaluate-host.ts';
 import { type Mapping, Mappings } from './mappings.ts';
 import { isInScope, knownTags, type ReconcilerOptions } from './options.ts';
@@ -50,21 +50,22 @@ export class RouteTable {
   /** Wakes the object, if it may be a route, and every route that depends on it. */
   note({ kind, before, after }: StoreChange): void {
     const mapper = this.#mappers.get(kind.kind);
-    for (const object of [before, after]) {
-      if (!object) continue;
-      const { namespace, name, annotations } = object.metadata;
-      if (annotations && mapper && kindId(mapper.kind) === kindId(kind))
-        this.#wake(routeKey(kind.kind, namespace, name));
-      for (const key of this.#dependencies.of(kind, object)) this.#wake(key);
-      for (const key of this.#mappings.dependentsOf(kind, object)) {
-        this.#mappings.outdate(key);
-        this.#wake(key);
-      }
+    const versions = [before, after].filter((object) => object !== undefined);
+    const annotated = versions.find(({ metadata }) => metadata.annotations)?.metadata;
+    if (annotated && mapper && kindId(mapper.kind) === kindId(kind)) {
+      this.#wake(routeKey(kind.kind, annotated.namespace, annotated.name));
+    }
+    const questions = questionsAbout(kind, versions);
+    for (const key of this.#dependencies.whoAsked(questions)) this.#wake(key);
+    for (const key of this.#mappings.whoAsked(questions)) {
+      this.#mappings.outdate(key);
+      this.#wake(key);
     }
   }
 
   dependentsOf(kind: ResourceKind, object: KubeObject): RouteState[] {
-    const keys = [...this.#dependencies.of(kind, object), ...this.#mappings.dependentsOf(kind, object)];
+    const questions = questionsAbout(kind, [object]);
+    const keys = [...this.#dependencies.whoAsked(questions), ...this.#mappings.whoAsked(questions)];
     return sortedUnique(keys).flatMap((key) => this.states.get(key) ?? []);
   }
 
