@@ -1,5 +1,6 @@
 import type { Clock } from '../model/clock.ts';
 import { sameJson } from '../model/collections.ts';
+import type { ClusterStanding } from '../model/standing.ts';
 import type { HostState, ReconcilerView } from '../model/state.ts';
 import type { Change, HostChange, Transition } from './api.ts';
 import { reasonOf, servingTags } from './standings.ts';
@@ -53,8 +54,8 @@ export class History {
   }
 
   #note(before: HostState, after: HostState): void {
-    const moved = after.clusters.filter((cluster) => {
-      const earlier = before.clusters.find(({ tag }) => tag === cluster.tag);
+    const moved = after.clusters.filter((cluster, at) => {
+      const earlier = counterpart(before, cluster, at);
       return !earlier || reasonOf(earlier) !== reasonOf(cluster);
     });
     const changed = !sameJson(before.decision.answer, after.decision.answer);
@@ -67,7 +68,7 @@ export class History {
     // A new host's first answer is no change: nobody was being sent anywhere.
     if (!changed || before.decision.reason === 'AwaitingPeers') return;
 
-    const left = before.clusters.filter(({ tag }) => !after.clusters.some((cluster) => cluster.tag === tag));
+    const left = before.clusters.filter((cluster, at) => !counterpart(after, cluster, at));
     const transition = this.#join(after.host, at, {
       from: servingTags(before.decision.answer),
       to: servingTags(after.decision.answer),
@@ -95,4 +96,9 @@ export class History {
     if (episode.hosts.size < HOSTS_NAMED) episode.hosts.add(host);
     return episode.transition;
   }
+}
+
+/** The same cluster in another state, where it nearly always has the same place. */
+function counterpart({ clusters }: HostState, { tag }: ClusterStanding, at: number): ClusterStanding | undefined {
+  return clusters[at]?.tag === tag ? clusters[at] : clusters.find((cluster) => cluster.tag === tag);
 }

@@ -14,7 +14,7 @@ import { Departed } from './departed.ts';
 import { type EvaluatedHost, fallbackFits } from './evaluate-host.ts';
 import type { ReconcilerOptions } from './options.ts';
 import { owners } from './ownership.ts';
-import type { RouteTable } from './route-table.ts';
+import type { EvaluatedRoute, RouteTable } from './route-table.ts';
 
 export type Conditions = {
   /** Our watches have made no progress for too long. */
@@ -66,13 +66,8 @@ export class HostTable {
   #heldHere(name: Name, before: HostState | undefined, { stale, ready }: Conditions): HostState | undefined {
     const { host, zone } = name;
     const { scope, clock, peers } = this.#options;
-    const claimants = this.claimants
-      .get(host)
-      .map((key) => this.#routes.states.get(key))
-      .filter((route) => route !== undefined);
-    const memories = new Map(claimants.map(({ key }) => [key, this.#routes.takeMemory(key, host)]));
     const holder = namespaceOf(before?.routes[0]);
-    const routes = owners(claimants, ({ key }) => (holder ? namespaceOf(key) === holder : Boolean(memories.get(key))));
+    const { routes, memory } = this.#servers(host, holder);
     const judged = routes
       .map((route) => route.hosts.find((state) => state.host === host))
       .filter((state) => state !== undefined);
@@ -80,7 +75,6 @@ export class HostTable {
     const policy = routes[0]?.config?.policy;
     if (!first || !policy) return undefined;
 
-    const memory = holder ? undefined : routes.map(({ key }) => memories.get(key)).find(Boolean);
     this.#departed.forget(host);
     this.#follow(host, policy, memory?.peers);
     const elsewhere = peers.standings(host);
@@ -107,6 +101,19 @@ export class HostTable {
       clusters,
       decision: decisionFor(name, policy, clusters, before),
     };
+  }
+
+  /** The routes that serve the host here. While no namespace holds it, what was stored before a restart counts. */
+  #servers(host: string, holder: string | undefined): { routes: EvaluatedRoute[]; memory?: HostMemory } {
+    const claimants = this.claimants
+      .get(host)
+      .map((key) => this.#routes.states.get(key))
+      .filter((route) => route !== undefined);
+    const memories = claimants.map(({ key }) => this.#routes.takeMemory(key, host));
+    if (holder) return { routes: owners(claimants, ({ object }) => object.metadata.namespace === holder) };
+    const remembered = new Map(claimants.map((route, at) => [route, memories[at]]));
+    const routes = owners(claimants, (route) => remembered.get(route) !== undefined);
+    return { routes, memory: routes.map((route) => remembered.get(route)).find(Boolean) };
   }
 
   /** Every cluster is a name server for the zone, so it answers for hosts that only its peers have. */

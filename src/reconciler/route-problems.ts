@@ -1,5 +1,4 @@
-import { isDeepStrictEqual } from 'node:util';
-import { compareText } from '../model/collections.ts';
+import { compareText, sameJson } from '../model/collections.ts';
 import type { Policy } from '../model/policy.ts';
 import type { Problem } from '../model/problem.ts';
 import type { HostState, RouteState } from '../model/state.ts';
@@ -21,6 +20,7 @@ const POLICY_PARTS: Readonly<Record<keyof Policy, string>> = {
 /** The route's own problems, and those that come from other routes and other clusters having its hosts. */
 export function routeProblems(route: RouteState, hosts: ReadonlyMap<string, HostState>): Problem[] {
   const all = [...route.problems, ...route.hosts.flatMap(({ host }) => sharingProblems(route, hosts.get(host)))];
+  if (all.length < 2) return all;
   return [...new Map(all.map((one) => [`${one.severity} ${one.reason} ${one.message}`, one]))]
     .sort(([a], [b]) => compareText(a, b))
     .slice(0, MAX_PROBLEMS)
@@ -44,16 +44,18 @@ function sharingProblems({ key, config, object }: RouteState, state: HostState |
     const parts = differences(config.policy, policy);
     return parts ? [problem('PolicyOverridden', `${host} follows the older ${holder}, which differs in ${parts}`)] : [];
   }
-  return clusters.flatMap((cluster) => {
-    const parts = cluster.policy && differences(policy, cluster.policy);
-    return parts ? [problem('PolicyDrift', `${host}: cluster ${cluster.tag} differs in ${parts}`)] : [];
-  });
+  const problems: Problem[] = [];
+  for (const { tag, policy: theirs } of clusters) {
+    const parts = theirs && differences(policy, theirs);
+    if (parts) problems.push(problem('PolicyDrift', `${host}: cluster ${tag} differs in ${parts}`));
+  }
+  return problems;
 }
 
 function differences(ours: Policy, theirs: Policy): string {
   if (ours === theirs) return '';
   return (Object.keys(POLICY_PARTS) as (keyof Policy)[])
-    .filter((part) => !isDeepStrictEqual(ours[part], theirs[part]))
+    .filter((part) => !sameJson(ours[part], theirs[part]))
     .map((part) => POLICY_PARTS[part])
     .join('; ');
 }

@@ -27,6 +27,8 @@ const REDIAL = { firstMs: 100, maxMs: 2000 };
 /** A peer that is starting will want to be heard the moment it is ready. */
 const REDIAL_STARTING = { firstMs: 100, maxMs: 400 };
 const STARTING_MS = 2000;
+/** Long enough to give a connection up, dial again and be welcomed. */
+const PROMISING_MS = 2 * DEAD_MS;
 
 export type LinkOptions = InboxOptions & {
   readonly ownTag: string;
@@ -64,6 +66,7 @@ export class Link {
   #error: PeerError | undefined;
   #failedAt = Number.NEGATIVE_INFINITY;
   #notReadyAt = Number.NEGATIVE_INFINITY;
+  #frameAt = Number.NEGATIVE_INFINITY;
 
   constructor(options: LinkOptions) {
     this.#options = options;
@@ -77,6 +80,11 @@ export class Link {
   /** Whether a replica has just said that it is starting. Attempts at the peer's other addresses may come between. */
   get starting(): boolean {
     return this.#options.clock.now() - this.#notReadyAt < STARTING_MS;
+  }
+
+  /** Whether it is likely to be up in a moment: it was until just now, a snapshot is arriving, or the peer is starting. */
+  get promising(): boolean {
+    return this.starting || this.#options.clock.now() - this.#frameAt < PROMISING_MS;
   }
 
   /** Whether an attempt has ended since then, for a reason that will not pass in a moment. */
@@ -172,7 +180,7 @@ export class Link {
       return;
     }
     if (connection !== this.#connection) return;
-    connection.frameAt = clock.now();
+    connection.frameAt = this.#frameAt = clock.now();
     if (connection.inbox.tableOf(tag)) {
       this.#error = undefined;
       if (notice.type === 'heartbeat') this.#failures = 0;

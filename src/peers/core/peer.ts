@@ -233,7 +233,7 @@ export class Peer {
       ...this.#context,
       limits: settings,
       servers: () => addressesOf(this.tag).dns,
-      starting: () => this.link?.starting ?? false,
+      link: this.link,
       onHeard: () => this.#heard('poll'),
       onResult: (host: string, result: PollResult) => this.#takePoll(host, result),
     };

@@ -69,15 +69,15 @@ export class PollSchedule {
     if (!this.#retries.has(host)) this.#retries.set(host, now + RETRY_MS);
   }
 
-  /** The hosts that are due, at most `room` of them. */
-  take(now: number, room: number): Set<string> {
+  /** The hosts that are due, at most `room` of them. Without `burst`, the urgent ones too wait for their turn. */
+  take(now: number, room: number, burst: boolean): Set<string> {
     for (const [host, at] of this.#retries) {
       if (at > now) break;
       this.#retries.delete(host);
       this.#urgent.add(host);
     }
     const due = new Set<string>();
-    for (const host of this.#urgent) {
+    for (const host of burst ? this.#urgent : []) {
       if (due.size >= Math.min(room, BURST_HOSTS_PER_STEP)) break;
       this.#urgent.delete(host);
       due.add(host);

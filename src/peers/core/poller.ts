@@ -2,6 +2,7 @@ import type { HostPort } from '../../model/addresses.ts';
 import type { Cancel, Clock } from '../../model/clock.ts';
 import { localTargetsName, type Zone, zoneOf } from '../../model/names.ts';
 import type { PeerError } from '../status.ts';
+import type { Link } from './link.ts';
 import { type PollLimits, PollSchedule } from './poll-schedule.ts';
 import type { PollResult } from './poll-standing.ts';
 import { MISSED_ATTEMPTS, POLL_TIMEOUT_MS, SILENT_MS } from './timing.ts';
@@ -12,6 +13,8 @@ const WINDOW = 512;
 const WINDOW_UNANSWERED = 4;
 /** While there is no address to ask, no room in the window, or no answer in sight. */
 const BLOCKED_STEP_MS = 50;
+/** The most that a burst waits for the link, once polls are answered. */
+const LINK_GRACE_MS = 3000;
 
 export type PollerOptions = {
   readonly zones: readonly Zone[];
@@ -19,8 +22,8 @@ export type PollerOptions = {
   readonly clock: Clock;
   readonly ask: Ask;
   servers(): readonly HostPort[];
-  /** Whether the peer has said that it is starting, and so will reject every poll. */
-  starting(): boolean;
+  /** The link that polling stands in for. A peer that it says is starting will reject every poll. */
+  readonly link: Pick<Link, 'starting' | 'promising'> | undefined;
   /** Some query was answered. */
   onHeard(): void;
   /** Returns whether to ask again soon. */
@@ -98,10 +101,10 @@ export class Poller {
   }
 
   #step(): void {
-    const { clock, servers, zones, starting } = this.#options;
+    const { clock, servers, zones, link } = this.#options;
     const choices = servers();
     const server = choices[this.#serverIndex % choices.length];
-    const futile = this.#unanswered >= MISSED_ATTEMPTS || (starting() && !this.answering);
+    const futile = this.#unanswered >= MISSED_ATTEMPTS || (link?.starting && !this.answering);
     const window = futile ? WINDOW_UNANSWERED : Math.max(WINDOW, this.#schedule.rate);
     const room = window - this.#asking.size;
     this.#stepAt = Number.POSITIVE_INFINITY;
@@ -111,7 +114,10 @@ export class Poller {
     }
     // With no host to follow, the apex stands in, so that the peer's state is still known.
     const idle = this.#schedule.size === 0;
-    const due = idle ? zones.slice(0, 1).map(({ name }) => name) : this.#schedule.take(clock.now(), room);
+    // A burst would be made pointless by the link's snapshot, and would delay it. In a fleet that is short of CPU it
+    // would also make further links go quiet.
+    const burst = !link?.promising || clock.now() - this.#answeringSince >= LINK_GRACE_MS;
+    const due = idle ? zones.slice(0, 1).map(({ name }) => name) : this.#schedule.take(clock.now(), room, burst);
     // Set before the work, so that the work does not slow the pace.
     this.#stepWithin(futile ? Math.max(BLOCKED_STEP_MS, this.#schedule.stepMs) : this.#schedule.stepMs);
     for (const host of due) this.#poll(host, server);

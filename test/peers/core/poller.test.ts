@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { Process } from '../../simulation/process.ts';
 import { SERVFAIL } from '../../simulation/site.ts';
 import { DOWN, HOST, manyHosts, POLICY, UP } from '../facts.ts';
 import { Stage } from './stage.ts';
@@ -142,11 +143,23 @@ it('polls in full when the link reaches a replica that is starting, and DNS one 
   const { stage, hosts, eu, starting } = restarting();
   stage.clock.advance(3000);
   starting.answer = () => ({ type: 'answer', addresses: UP.addresses });
+  stage.clock.advance(8000);
+  expect(hosts.filter((host) => eu.sees('us', host).heard !== 'poll')).toEqual([]);
+});
+
+it('gives a lost link a moment to come back before it polls every host in a burst', () => {
+  const { stage, hosts, eu, us } = linked();
+  stage.network.remove('us');
+  stage.network.nodes.set('us', { process: new Process(stage.clock), answer: us.answer });
+  const { queries } = stage.network.traffic;
+  stage.clock.advance(2500);
+  expect(eu.status('us')).toMatchObject({ state: 'up', transport: 'poll' });
+  expect(stage.network.traffic.queries - queries).toBeLessThan(2500);
   stage.clock.advance(6000);
   expect(hosts.filter((host) => eu.sees('us', host).heard !== 'poll')).toEqual([]);
 });
 
-function restarting() {
+function linked() {
   const stage = new Stage();
   const hosts = manyHosts(10_000);
   const { eu, us } = stage.pair(UP);
@@ -155,6 +168,11 @@ function restarting() {
     eu.fleet.follow(host, POLICY);
   }
   stage.clock.advance(1000);
+  return { stage, hosts, eu, us };
+}
+
+function restarting() {
+  const { stage, hosts, eu } = linked();
   stage.network.remove('us');
   const starting = Object.assign(stage.start('us', ['eu'], { open: false }), { answer: () => SERVFAIL });
   return { stage, hosts, eu, starting };
