@@ -4,7 +4,8 @@ import { encode } from 'dns-packet';
 import type { Controller } from '../../local-playground/lab/controller.ts';
 import { hostOf } from './tenants.ts';
 
-const WINDOW = 32;
+/** A default socket buffer holds twice this. */
+const WINDOW = 128;
 const TIMEOUT_MS = 120_000;
 const queries = new Map<number, Buffer>();
 
@@ -20,9 +21,17 @@ function queryFor(tenant: number): Buffer {
 export function untilAnswered(controller: Controller, tenants: readonly number[], address: string): Promise<void> {
   const wanted = Buffer.from(address.split('.').map(Number)).readUInt32BE();
   const socket = createSocket('udp4');
-  const ask = (tenant: number) => socket.send(queryFor(tenant));
-  const askAgainMs = tenants.length > 1 ? 50 : 1;
-  let [asked, answered] = [0, 0];
+  const askAgainMs = tenants.length > 1 ? 20 : 1;
+  const unasked = tenants.toReversed();
+  let [window, asking, answered] = [1, 0, 0];
+  let pause: NodeJS.Timeout | undefined;
+  const ask = () => {
+    for (; !pause && asking < window && unasked.length > 0; asking++) socket.send(queryFor(unasked.pop()));
+  };
+  const resume = () => {
+    pause = undefined;
+    ask();
+  };
   return new Promise<void>((resolve, reject) => {
     setTimeout(
       () => reject(new Error(`${controller.tag} gave ${address} for only ${answered} hosts`)),
@@ -30,12 +39,15 @@ export function untilAnswered(controller: Controller, tenants: readonly number[]
     ).unref();
     socket.on('error', reject).on('message', (reply) => {
       const isGiven = reply.readUInt16BE(6) === 1 && reply.readUInt32BE(reply.length - 4) === wanted;
-      if (!isGiven) setTimeout(ask, askAgainMs, reply.readUInt16BE(0));
-      else if (++answered === tenants.length) resolve();
-      else if (asked < tenants.length) ask(tenants[asked++]);
+      asking--;
+      // While the old answer still comes, one query at a time is enough to see it change.
+      window = isGiven ? Math.min(window * 2, WINDOW) : 1;
+      if (!isGiven) {
+        unasked.push(reply.readUInt16BE(0));
+        pause ??= setTimeout(resume, askAgainMs);
+      } else if (++answered === tenants.length) resolve();
+      ask();
     });
-    socket.connect(controller.ports.dns, '127.0.0.1', () => {
-      while (asked < Math.min(WINDOW, tenants.length)) ask(tenants[asked++]);
-    });
+    socket.connect(controller.ports.dns, '127.0.0.1', ask);
   }).finally(() => socket.close());
 }

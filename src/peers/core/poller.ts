@@ -8,13 +8,16 @@ import type { PollResult } from './poll-standing.ts';
 import { MISSED_ATTEMPTS, POLL_TIMEOUT_MS, SILENT_MS } from './timing.ts';
 import type { Ask, PollReply } from './transports.ts';
 
-/** Hosts being asked at once: enough for the burst across an ocean, and only a few while no answer is in sight. */
+/** Hosts being asked at once: enough for the burst across an ocean, or only a few. */
 const WINDOW = 512;
-const WINDOW_UNANSWERED = 4;
-/** While there is no address to ask, no room in the window, or no answer in sight. */
+const WINDOW_TRICKLE = 4;
+/** While there is no address to ask, or no room in the window. Only a burst takes shorter steps. */
 const BLOCKED_STEP_MS = 50;
 /** The most that a burst waits for the link, once polls are answered. */
 const LINK_GRACE_MS = 3000;
+/** A step this late shows that the process is short of CPU, and polls then give way for a while. */
+const LATE_MS = 100;
+const YIELD_MS = 500;
 
 export type PollerOptions = {
   readonly zones: readonly Zone[];
@@ -44,6 +47,7 @@ export class Poller {
   #repliedAt = Number.NEGATIVE_INFINITY;
   #answeringSince = Number.POSITIVE_INFINITY;
   #caughtUpAt = Number.NEGATIVE_INFINITY;
+  #lateAt = Number.NEGATIVE_INFINITY;
   #misses = 0;
   #unanswered = MISSED_ATTEMPTS;
   #error: PeerError | undefined;
@@ -101,11 +105,11 @@ export class Poller {
   }
 
   #step(): void {
-    const { clock, servers, zones, link } = this.#options;
+    const { clock, servers, zones } = this.#options;
     const choices = servers();
     const server = choices[this.#serverIndex % choices.length];
-    const futile = this.#unanswered >= MISSED_ATTEMPTS || (link?.starting && !this.answering);
-    const window = futile ? WINDOW_UNANSWERED : Math.max(WINDOW, this.#schedule.rate);
+    const pace = this.#pace();
+    const window = pace === 'trickle' ? WINDOW_TRICKLE : Math.max(WINDOW, this.#schedule.rate);
     const room = window - this.#asking.size;
     this.#stepAt = Number.POSITIVE_INFINITY;
     if (!server || room <= 0) {
@@ -114,13 +118,23 @@ export class Poller {
     }
     // With no host to follow, the apex stands in, so that the peer's state is still known.
     const idle = this.#schedule.size === 0;
-    // A burst would be made pointless by the link's snapshot, and would delay it. In a fleet that is short of CPU it
-    // would also make further links go quiet.
-    const burst = !link?.promising || clock.now() - this.#answeringSince >= LINK_GRACE_MS;
-    const due = idle ? zones.slice(0, 1).map(({ name }) => name) : this.#schedule.take(clock.now(), room, burst);
+    const due = idle
+      ? zones.slice(0, 1).map(({ name }) => name)
+      : this.#schedule.take(clock.now(), room, pace === 'burst');
     // Set before the work, so that the work does not slow the pace.
-    this.#stepWithin(futile ? Math.max(BLOCKED_STEP_MS, this.#schedule.stepMs) : this.#schedule.stepMs);
+    this.#stepWithin(Math.max(this.#schedule.stepMs, pace === 'burst' ? 0 : BLOCKED_STEP_MS));
     for (const host of due) this.#poll(host, server);
+  }
+
+  /** Polls must not crowd out the link that would end them: short of CPU, they can keep every handshake from finishing. */
+  #pace(): 'trickle' | 'steady' | 'burst' {
+    const { clock, link } = this.#options;
+    const now = clock.now();
+    if (this.#unanswered >= MISSED_ATTEMPTS) return 'trickle';
+    if (!link) return 'burst';
+    if (now - this.#stepAt >= LATE_MS) this.#lateAt = now;
+    if (now - this.#lateAt < YIELD_MS || (link.starting && !this.answering)) return 'trickle';
+    return link.promising && now - this.#answeringSince < LINK_GRACE_MS ? 'steady' : 'burst';
   }
 
   #stepWithin(ms: number): void {

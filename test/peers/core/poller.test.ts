@@ -159,6 +159,24 @@ it('gives a lost link a moment to come back before it polls every host in a burs
   expect(hosts.filter((host) => eu.sees('us', host).heard !== 'poll')).toEqual([]);
 });
 
+it.each([
+  ['gives way to a link that is down', true, (queries) => queries < 300],
+  ['keeps up where there is no link', false, (queries) => queries > 5000],
+])('%s, while the process is short of CPU', (_, hasKey, isExpected) => {
+  const stage = new Stage();
+  stage.start('us', [], { linked: false });
+  const eu = stage.start('eu', ['us'], { linked: hasKey });
+  stage.clock.advance(1000);
+  for (const host of manyHosts(10_000)) eu.fleet.follow(host, POLICY);
+  const { queries } = stage.network.traffic;
+  for (let turn = 0; turn < 25; turn++) {
+    eu.process.pause();
+    stage.clock.advance(200);
+    eu.process.resume();
+  }
+  expect(stage.network.traffic.queries - queries).toSatisfy(isExpected);
+});
+
 function linked() {
   const stage = new Stage();
   const hosts = manyHosts(10_000);
