@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
 import type { Cluster, Host } from '../admin/api.ts';
 import { type AdminClient, getAll } from '../admin/client.ts';
-import { some } from '../admin/page/words.ts';
 import { ignoreNotFound } from '../cluster/client.ts';
 import { discoverVersion } from '../cluster/list.ts';
 import { resourcePath } from '../cluster/paths.ts';
@@ -48,7 +47,9 @@ async function missingRoute({ client, route }: DrainRequest): Promise<string | u
 async function lastEligible({ admin, route }: DrainRequest): Promise<string | undefined> {
   const alone = admin ? await hostsOnlyHere(admin) : [];
   const hosts = alone.filter(({ routes }) => !route || routes.includes(route.key)).map(({ host }) => host);
-  return hosts.length > 0 ? `this is the last eligible cluster for ${some(hosts, MAX_NAMED)}` : undefined;
+  if (hosts.length === 0) return undefined;
+  const more = hosts.length > MAX_NAMED ? ` and ${hosts.length - MAX_NAMED} more` : '';
+  return `this is the last eligible cluster for ${hosts.slice(0, MAX_NAMED).join(', ')}${more}`;
 }
 
 /** The hosts for which the controller's own cluster is the last eligible one. */

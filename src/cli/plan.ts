@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import { counted } from '../admin/page/words.ts';
 import { readManifests } from '../manifests/read.ts';
 import { DEFAULT_NAMESPACE, formatPlace } from '../manifests/reasons.ts';
 import { MAPPERS } from '../mappers/registry.ts';
@@ -98,4 +97,9 @@ function printPlan({ hosts, problems }: Plan): void {
   printLine(
     [counted(names, 'host'), counted(errors, 'error'), counted(problems.length - errors, 'warning')].join(', '),
   );
+}
+
+/** With no separator for thousands, since scripts read it. */
+function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }

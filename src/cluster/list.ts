@@ -9,18 +9,24 @@ export type ListOptions = {
   readonly namespace?: string;
   readonly labelSelector?: string;
   readonly fieldSelector?: string;
-  /** Lets the API server answer from its cache, which may lag, and all in one page. */
+  /** Lets the API server answer from its cache, which may lag, when there are several pages but not too many. */
   readonly cached?: boolean;
   readonly signal?: AbortSignal;
 };
 
 type List<Item> = {
   readonly items: Item[] | null;
-  readonly metadata: { readonly resourceVersion: string; readonly continue?: string };
+  readonly metadata: {
+    readonly resourceVersion: string;
+    readonly continue?: string;
+    readonly remainingItemCount?: number;
+  };
 };
 
 // Small enough that parsing a page does not hold up the event loop.
 const PAGE_SIZE = 500;
+/** The cache gives all in one page, which must fit in memory. */
+const MAX_CACHED_ITEMS = 20_000;
 
 /** The best of the kind's versions that the API server serves, or undefined when the kind is not installed. */
 export async function discoverVersion(
@@ -50,16 +56,16 @@ export async function listEach<Item extends KubeObject = KubeObject>(
 ): Promise<string> {
   const type = { apiVersion: apiVersionOf(kind, version), kind: kind.kind };
   const path = withQuery(resourcePath(kind, version, namespace), { labelSelector, fieldSelector, limit: PAGE_SIZE });
-  let from: Record<string, string> = cached ? { resourceVersion: '0' } : {};
+  const get = (query: Record<string, string>): Promise<List<Item>> =>
+    client.request({ method: 'GET', path: withQuery(path, query), signal });
+  let page = await get({});
+  if (cached && (page.metadata.remainingItemCount ?? Infinity) <= MAX_CACHED_ITEMS)
+    page = await get({ resourceVersion: '0' });
   for (;;) {
-    const { items, metadata } = await client.request<List<Item>>({
-      method: 'GET',
-      path: withQuery(path, from),
-      signal,
-    });
-    for (const item of items ?? []) take(Object.assign(item, type));
-    if (!metadata.continue) return metadata.resourceVersion;
-    from = { continue: metadata.continue };
+    // Emptied, so that the objects are not held while the next page is awaited.
+    for (const item of page.items?.splice(0) ?? []) take(Object.assign(item, type));
+    if (!page.metadata.continue) return page.metadata.resourceVersion;
+    page = await get({ continue: page.metadata.continue });
   }
 }
 

@@ -11,6 +11,7 @@ import { readSettings } from '../settings/read.ts';
 import type { Settings } from '../settings/settings.ts';
 import { systemClock } from '../system/clock.ts';
 import { packageVersion } from '../system/version.ts';
+import { afterBursts } from './after-bursts.ts';
 import { startDeciding } from './deciding.ts';
 import { keepJournal } from './journal.ts';
 import { Lifecycle } from './lifecycle.ts';
@@ -89,11 +90,12 @@ async function assemble(
   defer(() => tracing?.shutdown());
   const { source, client } = await startObjects(runtime, origin, tracing);
   const deciding = await startDeciding(runtime, tracing);
-  const { reconciler: view, responder, peers, prober } = deciding;
+  const { reconciler, responder, peers, prober, resolver } = deciding;
+  const view = afterBursts(reconciler, runtime);
 
-  keepJournal(view, runtime);
+  keepJournal(view, log);
 
-  const writing = prepareWriting(runtime, deciding, client, {
+  const writing = prepareWriting(runtime, { view, resolver }, client, {
     onWrite: (write) => metrics.onWrite(write),
     delegationObserver: (event) => metrics.delegationObserver(event),
   });
@@ -144,8 +146,8 @@ async function assemble(
   });
   void Promise.all([source.synced, deciding.peersKnown]).then(() => {
     if (lifecycle.stopping.aborted) return;
-    view.start();
-    followStaleness(source, view, runtime);
+    reconciler.start();
+    followStaleness(source, reconciler, runtime);
   });
 
   const where = {
@@ -157,5 +159,5 @@ async function assemble(
     { version: packageVersion(), tag: settings.tag, zones, peers: settings.peerTags.join(','), ...where },
     'started',
   );
-  return { view, ready, dnsAddresses: responder.addresses, httpAddress: admin?.address };
+  return { view: reconciler, ready, dnsAddresses: responder.addresses, httpAddress: admin?.address };
 }

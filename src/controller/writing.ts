@@ -5,10 +5,10 @@ import { runElection } from '../cluster/lease.ts';
 import { Delegation } from '../delegation/delegation.ts';
 import type { ZoneStatus } from '../delegation/status.ts';
 import type { Metrics } from '../metrics/metrics.ts';
+import type { HostnameResolver } from '../model/ports.ts';
 import type { Problem } from '../model/problem.ts';
-import type { RouteState } from '../model/state.ts';
+import type { ReconcilerView, RouteState } from '../model/state.ts';
 import { Publisher } from '../publish/publisher.ts';
-import type { Deciding } from './deciding.ts';
 import type { Runtime } from './runtime.ts';
 
 /** What only the leader does. Without an API server there is nobody to elect and nothing to publish but delegation. */
@@ -23,7 +23,7 @@ export type Writing = {
 
 export function prepareWriting(
   runtime: Runtime,
-  { reconciler: view, resolver }: Deciding,
+  { view, resolver }: { readonly view: ReconcilerView; readonly resolver: HostnameResolver },
   client: ApiClient | undefined,
   observers: Pick<Metrics, 'onWrite' | 'delegationObserver'>,
 ): Writing {

@@ -22,7 +22,8 @@ export async function readFiles(paths: readonly string[], namespace: string): Pr
 function faultsOf(object: KubeObject): string[] {
   const { apiVersion, kind, metadata } = object;
   if (isGslb(object)) return metadata.name === '' ? ['the Gslb has no metadata.name'] : [];
-  if (!/^\W*gslb\W*$/i.test(kind.normalize('NFKC'))) return [];
+  // Other products have a kind of this name too.
+  if (!/^\W*gslb\W*$/i.test(kind.normalize('NFKC')) || !/k8gb|absa/i.test(apiVersion.normalize('NFKC'))) return [];
   const groups = GSLB_KINDS.map(({ group }) => group).join(' or ');
   return [`there is no kind ${quote(kind)} in ${quote(apiVersion)}: did you mean Gslb, in ${groups}?`];
 }

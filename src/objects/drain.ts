@@ -19,12 +19,14 @@ export const CONFIG_MAP: ResourceKind<ConfigMap> = {
     metadata: trimMetadata(metadata),
     data,
   }),
-  // Indexed by key, so that draining one route wakes that route alone.
-  indexKeys: ({ metadata, data }) =>
-    metadata.name === DRAIN_CONFIG_MAP ? Object.keys(data ?? {}).map((key) => `${metadata.namespace}/${key}`) : [],
 };
 
 /** `Ingress/shop/app` is `Ingress_shop_app`: a ConfigMap's key may not hold a slash. */
 export function drainKey(routeKey: string): string {
   return routeKey.replaceAll('/', '_');
+}
+
+/** No kind, namespace or name has an underscore. */
+export function routeKeyOf(drainKey: string): string {
+  return drainKey.replaceAll('_', '/');
 }

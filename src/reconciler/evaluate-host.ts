@@ -1,5 +1,5 @@
 import { backendHealth, hostHealth } from '../health/backends.ts';
-import { ineligible, judge } from '../health/standing.ts';
+import { judge } from '../health/standing.ts';
 import { canonicalIp, MAX_ADDRESSES } from '../model/addresses.ts';
 import { compareText, sameList, sortedUnique } from '../model/collections.ts';
 import { isDnsName, normalizeName } from '../model/names.ts';
@@ -7,8 +7,10 @@ import type { Lookup } from '../model/object.ts';
 import type { Policy, RouteConfig } from '../model/policy.ts';
 import type { ProbeResult, ProbeTarget, Resolution } from '../model/ports.ts';
 import type { Problem } from '../model/problem.ts';
+import type { Standing } from '../model/standing.ts';
 import type { BackendHealth, RouteHostState } from '../model/state.ts';
 import type { Claim } from './claims.ts';
+import { underDrain } from './drains.ts';
 import type { Scope } from './options.ts';
 import { problem } from './reasons.ts';
 
@@ -18,8 +20,8 @@ export type Evaluation = {
   readonly namespace: string;
   readonly config: RouteConfig;
   readonly lookup: Lookup;
-  /** Who drained the route, if anyone. */
-  readonly drainedBy: string | undefined;
+  /** Says who drained the route, if anyone did. */
+  readonly drain: string | undefined;
   readonly problems: Problem[];
   resolve(hostname: string): Resolution;
   probe(target: ProbeTarget): ProbeResult;
@@ -36,6 +38,8 @@ export type Previous = {
 
 export type EvaluatedHost = RouteHostState &
   Required<Previous> & {
+    /** Its Standing but for a drain. */
+    readonly judged: Standing;
     /** Whether it would be eligible but for a drain. Undefined until the first probe or lookup is back. */
     readonly serving: boolean | undefined;
   };
@@ -44,7 +48,7 @@ const NONE: readonly never[] = [];
 
 export function evaluateHost(claim: Claim, previous: Previous | undefined, evaluation: Evaluation): EvaluatedHost {
   const { host, zone } = claim;
-  const { config, scope, namespace: owner, drainedBy, problems } = evaluation;
+  const { config, scope, namespace: owner, drain, problems } = evaluation;
   const exposed = config.exposed.length > 0;
   const wanted = exposed ? config.exposed : scope.exposedIps.length > 0 ? scope.exposedIps : claim.addresses;
   const { sources, addresses, pending } = resolveAddresses(host, wanted, previous, evaluation);
@@ -80,7 +84,8 @@ export function evaluateHost(claim: Claim, previous: Previous | undefined, evalu
     backends,
     addresses,
     probes,
-    standing: drainedBy ? ineligible('Drained', addresses, `drained by ${drainedBy}`) : judged,
+    standing: underDrain(judged, addresses, drain),
+    judged,
     sources: sameList(sources, addresses) ? addresses : sources,
     answered: judged.eligible ? judged.addresses : NONE,
     serving: unknown ? undefined : judged.eligible,

@@ -10,8 +10,8 @@ import type { Scope } from './options.ts';
 export type Mapping = { readonly claims: readonly Claim[]; readonly problems: readonly Problem[] };
 
 /**
- * Runs the Mappers, and knows when a result no longer holds. Endpoints, probes and drains change far more often than
- * anything that a Mapper reads, and for all routes at once.
+ * Runs the Mappers, and knows when a result no longer holds. Endpoints and probes change far more often than
+ * anything that a Mapper reads, and at times for all routes at once.
  */
 export class Mappings {
   readonly #store: Lookup;

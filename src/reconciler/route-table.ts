@@ -7,10 +7,10 @@ import { type KubeObject, kindId, type Lookup, type ResourceKind } from '../mode
 import type { Watch } from '../model/ports.ts';
 import type { Problem } from '../model/problem.ts';
 import { parseRouteKey, type RouteState, routeKey } from '../model/state.ts';
-import { CONFIG_MAP, DRAIN_ALL_KEY, drainKey } from '../objects/drain.ts';
 import type { StoreChange } from '../objects/store.ts';
 import { Configs, type Configured } from './configs.ts';
 import { Dependencies, questionsAbout, recordingLookup } from './dependencies.ts';
+import { Drains, underDrain } from './drains.ts';
 import { type EvaluatedHost, type Evaluation, evaluateHost, type Previous } from './evaluate-host.ts';
 import { type Mapping, Mappings } from './mappings.ts';
 import { isInScope, knownTags, type ReconcilerOptions } from './options.ts';
@@ -32,7 +32,10 @@ export class RouteTable {
   readonly #mappers: ReadonlyMap<string, Mapper>;
   readonly #configs: Configs;
   readonly #mappings: Mappings;
-  /** On backends and drains. */
+  readonly #drains: Drains;
+  /** Routes that were woken for more than a drain. */
+  readonly #changed = new Set<string>();
+  /** On backends. */
   readonly #dependencies = new Dependencies();
   readonly #watches = new Map<string, readonly Watch<{ readonly state: string }>[]>();
   readonly #memories = new Map<string, Map<string, HostMemory>>();
@@ -45,22 +48,25 @@ export class RouteTable {
     if (this.#mappers.size < mappers.length) throw new Error('two Mappers are for kinds of the same name');
     this.#configs = new Configs(knownTags(scope));
     this.#mappings = new Mappings(store, scope);
+    this.#drains = new Drains(store, scope.namespace);
   }
 
   /** Wakes the object, if it may be a route, and every route that depends on it. */
-  note({ kind, before, after }: StoreChange): void {
+  note(change: StoreChange): void {
+    const { kind, before, after } = change;
     const mapper = this.#mappers.get(kind.kind);
     const versions = [before, after].filter((object) => object !== undefined);
     const annotated = versions.find(({ metadata }) => metadata.annotations)?.metadata;
     if (annotated && mapper && kindId(mapper.kind) === kindId(kind)) {
-      this.#wake(routeKey(kind.kind, annotated.namespace, annotated.name));
+      this.#touch(routeKey(kind.kind, annotated.namespace, annotated.name));
     }
     const questions = questionsAbout(kind, versions);
-    for (const key of this.#dependencies.whoAsked(questions)) this.#wake(key);
+    for (const key of this.#dependencies.whoAsked(questions)) this.#touch(key);
     for (const key of this.#mappings.whoAsked(questions)) {
       this.#mappings.outdate(key);
-      this.#wake(key);
+      this.#touch(key);
     }
+    for (const key of this.#drains.touchedBy(change, this.states)) this.#wake(key);
   }
 
   dependentsOf(kind: ResourceKind, object: KubeObject): RouteState[] {
@@ -83,6 +89,29 @@ export class RouteTable {
   }
 
   update(key: string): void {
+    if (this.#changed.delete(key)) this.#updateWhole(key);
+    else this.#updateDrain(key);
+  }
+
+  stop(): void {
+    for (const watch of [...this.#watches.values()].flat()) watch.stop();
+    this.#watches.clear();
+  }
+
+  #touch(key: string): void {
+    this.#changed.add(key);
+    this.#wake(key);
+  }
+
+  #updateDrain(key: string): void {
+    const state = this.states.get(key);
+    if (!state?.config) return;
+    const drain = this.#drains.of(key, state.config);
+    const hosts = state.hosts.map((host) => ({ ...host, standing: underDrain(host.judged, host.addresses, drain) }));
+    this.states.set(key, { ...state, hosts });
+  }
+
+  #updateWhole(key: string): void {
     const asked = new Set<string>();
     const watches: Watch<{ readonly state: string }>[] = [];
     const state = this.#evaluate(key, recordingLookup(this.#options.store, asked), watches);
@@ -96,11 +125,6 @@ export class RouteTable {
       this.states.delete(key);
       this.#memories.delete(key);
     }
-  }
-
-  stop(): void {
-    for (const watch of [...this.#watches.values()].flat()) watch.stop();
-    this.#watches.clear();
   }
 
   #evaluate(key: string, lookup: Lookup, watches: Watch<{ readonly state: string }>[]): EvaluatedRoute | undefined {
@@ -126,14 +150,14 @@ export class RouteTable {
       watches.push(watch);
       return watch.current();
     };
-    const wake = this.#wake.bind(undefined, key);
+    const wake = this.#touch.bind(this, key);
     const evaluation: Evaluation = {
       scope,
       namespace,
       config,
       lookup,
       problems,
-      drainedBy: config.drain ? 'the k8gb.io/drain annotation' : this.#drainCommand(key, lookup),
+      drain: this.#drains.of(key, config),
       resolve: (hostname) => follow(resolver.watch(hostname, wake)),
       probe: (target) => follow(prober.watch(target, wake)),
     };
@@ -160,14 +184,6 @@ export class RouteTable {
       hosts,
       problems: compact(problems),
     };
-  }
-
-  #drainCommand(key: string, lookup: Lookup): string | undefined {
-    const drained = (entry: string): boolean =>
-      lookup.find(CONFIG_MAP, `${this.#options.scope.namespace}/${entry}`).length > 0;
-    // Both are always asked, so that a drain of everything changes no route's dependencies.
-    const [all, alone] = [drained(DRAIN_ALL_KEY), drained(drainKey(key))];
-    return all ? 'gslb-lite drain --all' : alone ? 'gslb-lite drain' : undefined;
   }
 }
 

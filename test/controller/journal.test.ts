@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import { application, endpointSlice, ingress } from '../../local-playground/lab/objects.ts';
+import { afterBursts } from '../../src/controller/after-bursts.ts';
 import { keepJournal } from '../../src/controller/journal.ts';
 import { World } from '../reconciler/world.ts';
 import { recordingLog } from '../support/log.ts';
@@ -15,7 +16,7 @@ function setUp() {
     .wait(1000);
   const { log, lines } = recordingLog();
   const closers = [];
-  keepJournal(world.reconciler, { log, clock: world.clock, defer: (close) => closers.push(close) });
+  keepJournal(afterBursts(world.reconciler, { clock: world.clock, defer: (close) => closers.push(close) }), log);
   const setReady = (ready) => world.apply(endpointSlice({ ...app, ready }));
   const changes = () => lines.filter(({ msg }) => msg === 'answer changed').length;
   return { world, setReady, changes, close: () => closers[0]() };

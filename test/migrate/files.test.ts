@@ -26,5 +26,5 @@ it.each([
 });
 
 it("passes over another product's kind", async () => {
-  expect((await migrateWith({ apiVersion: 'example.com/v1', kind: 'GSLBConfig' })).code).toBe(0);
+  expect((await migrateWith({ apiVersion: 'example.com/v1', kind: 'GSLB' })).code).toBe(0);
 });

@@ -1,6 +1,7 @@
 // The form in which Answers are kept. With many hosts a query's cost is its cache misses, so a host owns one string of
 // addresses for each family, and shares the description of that string with every host of the same shape.
 import { isIpv6 } from '../../model/addresses.ts';
+import { sameJson } from '../../model/collections.ts';
 import { type Answer, type ClusterAddresses, clustersOf } from '../../model/decision.ts';
 import type { Sites } from '../geo/locator.ts';
 import { Interner } from '../interner.ts';
@@ -37,8 +38,15 @@ export type PreparedAnswer = {
 
 export class AnswerPreparer {
   readonly #layouts = new Interner<Layout>();
+  #last: { readonly answer: Answer; readonly prepared: PreparedAnswer } | undefined;
 
+  /** Hosts behind one ingress have equal answers, and change together. */
   prepare(answer: Answer): PreparedAnswer {
+    if (!this.#last || !sameJson(answer, this.#last.answer)) this.#last = { answer, prepared: this.#prepare(answer) };
+    return this.#last.prepared;
+  }
+
+  #prepare(answer: Answer): PreparedAnswer {
     return {
       ipv4: this.#choiceOf(answer, 4),
       ipv6: this.#choiceOf(answer, 16),

@@ -27,8 +27,6 @@ const REDIAL = { firstMs: 100, maxMs: 2000 };
 /** A peer that is starting will want to be heard the moment it is ready. */
 const REDIAL_STARTING = { firstMs: 100, maxMs: 400 };
 const STARTING_MS = 2000;
-/** Long enough to give a connection up, dial again and be welcomed. */
-const PROMISING_MS = 2 * DEAD_MS;
 
 export type LinkOptions = InboxOptions & {
   readonly ownTag: string;
@@ -82,9 +80,9 @@ export class Link {
     return this.#options.clock.now() - this.#notReadyAt < STARTING_MS;
   }
 
-  /** Whether it is likely to be up in a moment: it was until just now, a snapshot is arriving, or the peer is starting. */
-  get promising(): boolean {
-    return this.starting || this.#options.clock.now() - this.#frameAt < PROMISING_MS;
+  /** How long ago the peer last sent a frame, on any connection, if only to say that it is starting. */
+  get quietMs(): number {
+    return this.#options.clock.now() - Math.max(this.#frameAt, this.#notReadyAt);
   }
 
   /** Whether an attempt has ended since then, for a reason that will not pass in a moment. */

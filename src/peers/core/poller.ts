@@ -13,6 +13,9 @@ const WINDOW = 512;
 const WINDOW_TRICKLE = 4;
 /** While there is no address to ask, or no room in the window. Only a burst takes shorter steps. */
 const BLOCKED_STEP_MS = 50;
+/** A link that has been quiet for less is likely to be back in a moment. One that is gone gets no more regard. */
+const LINK_DUE_MS = 5000;
+const LINK_GONE_MS = 20_000;
 /** The most that a burst waits for the link, once polls are answered. */
 const LINK_GRACE_MS = 3000;
 /** A step this late shows that the process is short of CPU, and polls then give way for a while. */
@@ -26,7 +29,7 @@ export type PollerOptions = {
   readonly ask: Ask;
   servers(): readonly HostPort[];
   /** The link that polling stands in for. A peer that it says is starting will reject every poll. */
-  readonly link: Pick<Link, 'starting' | 'promising'> | undefined;
+  readonly link: Pick<Link, 'starting' | 'quietMs'> | undefined;
   /** Some query was answered. */
   onHeard(): void;
   /** Returns whether to ask again soon. */
@@ -120,7 +123,7 @@ export class Poller {
     const idle = this.#schedule.size === 0;
     const due = idle
       ? zones.slice(0, 1).map(({ name }) => name)
-      : this.#schedule.take(clock.now(), room, pace === 'burst');
+      : this.#schedule.take(clock.now(), room, pace !== 'steady');
     // Set before the work, so that the work does not slow the pace.
     this.#stepWithin(Math.max(this.#schedule.stepMs, pace === 'burst' ? 0 : BLOCKED_STEP_MS));
     for (const host of due) this.#poll(host, server);
@@ -131,10 +134,10 @@ export class Poller {
     const { clock, link } = this.#options;
     const now = clock.now();
     if (this.#unanswered >= MISSED_ATTEMPTS) return 'trickle';
-    if (!link) return 'burst';
+    if (!link || link.quietMs >= LINK_GONE_MS) return 'burst';
     if (now - this.#stepAt >= LATE_MS) this.#lateAt = now;
     if (now - this.#lateAt < YIELD_MS || (link.starting && !this.answering)) return 'trickle';
-    return link.promising && now - this.#answeringSince < LINK_GRACE_MS ? 'steady' : 'burst';
+    return link.quietMs < LINK_DUE_MS && now - this.#answeringSince < LINK_GRACE_MS ? 'steady' : 'burst';
   }
 
   #stepWithin(ms: number): void {

@@ -148,9 +148,7 @@ it('polls in full when the link reaches a replica that is starting, and DNS one 
 });
 
 it('gives a lost link a moment to come back before it polls every host in a burst', () => {
-  const { stage, hosts, eu, us } = linked();
-  stage.network.remove('us');
-  stage.network.nodes.set('us', { process: new Process(stage.clock), answer: us.answer });
+  const { stage, hosts, eu } = polledInstead();
   const { queries } = stage.network.traffic;
   stage.clock.advance(2500);
   expect(eu.status('us')).toMatchObject({ state: 'up', transport: 'poll' });
@@ -160,14 +158,11 @@ it('gives a lost link a moment to come back before it polls every host in a burs
 });
 
 it.each([
-  ['gives way to a link that is down', true, (queries) => queries < 300],
-  ['keeps up where there is no link', false, (queries) => queries > 5000],
-])('%s, while the process is short of CPU', (_, hasKey, isExpected) => {
-  const stage = new Stage();
-  stage.start('us', [], { linked: false });
-  const eu = stage.start('eu', ['us'], { linked: hasKey });
-  stage.clock.advance(1000);
-  for (const host of manyHosts(10_000)) eu.fleet.follow(host, POLICY);
+  ['gives way to a link that has just gone', 0, (queries) => queries < 300],
+  ['keeps up once the link has been gone for long', 30_000, (queries) => queries > 3000],
+])('%s, while the process is short of CPU', (_, goneMs, isExpected) => {
+  const { stage, eu } = polledInstead();
+  stage.clock.advance(goneMs);
   const { queries } = stage.network.traffic;
   for (let turn = 0; turn < 25; turn++) {
     eu.process.pause();
@@ -176,6 +171,13 @@ it.each([
   }
   expect(stage.network.traffic.queries - queries).toSatisfy(isExpected);
 });
+
+function polledInstead() {
+  const { stage, hosts, eu, us } = linked();
+  stage.network.remove('us');
+  stage.network.nodes.set('us', { process: new Process(stage.clock), answer: us.answer });
+  return { stage, hosts, eu };
+}
 
 function linked() {
   const stage = new Stage();

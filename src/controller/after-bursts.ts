@@ -1,0 +1,56 @@
+import type { Cancel } from '../model/clock.ts';
+import type { ReconcilerEvent, ReconcilerView } from '../model/state.ts';
+import type { Runtime } from './runtime.ts';
+
+/** More than the reconciler emits in a turn, so that the listeners catch up with a burst that goes on. */
+const EVENTS_PER_TURN = 300;
+const WAIT_MS = 50;
+
+/**
+ * The same view for those who only record or write what has happened. Together they cost more than the change itself,
+ * so in a burst their events wait, in order, until the answers have changed.
+ */
+export function afterBursts(view: ReconcilerView, { clock, defer }: Pick<Runtime, 'clock' | 'defer'>): ReconcilerView {
+  const listeners: ((event: ReconcilerEvent) => void)[] = [];
+  const waiting = new Set<ReconcilerEvent>();
+  let cancel: Cancel | undefined;
+
+  function deliver(event: ReconcilerEvent): void {
+    waiting.delete(event);
+    for (const listener of listeners) listener(event);
+  }
+
+  function catchUp(): void {
+    let room = view.inBurst ? 0 : EVENTS_PER_TURN;
+    for (const event of waiting) {
+      if (room-- === 0) break;
+      deliver(event);
+    }
+    cancel = waiting.size > 0 ? clock.after(view.inBurst ? WAIT_MS : 0, catchUp) : undefined;
+  }
+
+  view.subscribe((event) => {
+    // Listeners tell the start's events from later ones by the phase, so those cannot wait.
+    if (view.phase !== 'ready' || event.type === 'phase' || (!cancel && !view.inBurst)) return deliver(event);
+    waiting.add(event);
+    cancel ??= clock.after(0, catchUp);
+  });
+  defer(() => {
+    cancel?.();
+    for (const event of waiting) deliver(event);
+  });
+
+  return {
+    get phase() {
+      return view.phase;
+    },
+    get inBurst() {
+      return view.inBurst;
+    },
+    routes: view.routes,
+    hosts: view.hosts,
+    problemsOf: (route) => view.problemsOf(route),
+    dependentsOf: (kind, object) => view.dependentsOf(kind, object),
+    subscribe: (listener) => void listeners.push(listener),
+  };
+}
