@@ -8,6 +8,7 @@ import { untilAnswered } from './sweep.ts';
 import { drainMap, nameOf, sliceOf } from './tenants.ts';
 
 const SPARED = 20;
+const IDLE_MS = 120_000;
 const endpointOf = (tenant: number) => ({
   apiVersion: 'externaldns.k8s.io/v1alpha1',
   kind: 'DNSEndpoint',
@@ -19,11 +20,15 @@ async function setDrain({ eu, us, routes }: Pair, keys: string[], tenants = rang
   return Promise.all([eu.objects.apply(drainMap(keys)), untilAnswered(us.controller, tenants, expected)]);
 }
 
+/** The first drain meets an idle process, as a real one does: V8 has shrunk the heap, and has compiled none of this. */
 export async function measureDrain(pair: Pair): Promise<void> {
-  const drainMs = await timed(() => setDrain(pair, ['all']));
-  await setDrain(pair, []);
-  await untilWritten(pair.eu, pair.us);
-  report('Drained, until all answers elsewhere have changed', drainMs, 'ms', { atMost: 2000 });
+  await setTimeout(IDLE_MS);
+  for (const when of ['after two idle minutes', 'once more']) {
+    const drainMs = await timed(() => setDrain(pair, ['all']));
+    await setDrain(pair, []);
+    await untilWritten(pair.eu, pair.us);
+    report(`Drained ${when}, until all answers elsewhere have changed`, drainMs, 'ms', { atMost: 2000 });
+  }
 }
 
 /** The backlog comes from draining all routes but a few, which then fail one by one. */
@@ -52,10 +57,12 @@ export async function measureBacklog(pair: Pair): Promise<void> {
 
 /** With no other replica, the peer finds every host silent, and works through that on the same cores. */
 export async function measureLoneRestart({ eu, us }: Pair): Promise<void> {
+  const writes = await apiWrites([eu, us]);
   await eu.controller.stop();
   const startMs = await timed(() => eu.controller.start());
   await untilWritten(eu, us);
   report("A cluster's only replica restarts, until ready", startMs / 1000, 's', { atMost: 10 });
+  report('  writes in either cluster', (await apiWrites([eu, us])) - writes, '', { atMost: 0 });
 }
 
 /** For a controller that runs alone, with no limit on its writes. It takes turns with a bare loop of like requests. */

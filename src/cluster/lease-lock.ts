@@ -3,14 +3,14 @@ import type { KubeObject } from '../model/object.ts';
 import { type ApiClient, hasStatus, ignoreNotFound } from './client.ts';
 import { resourcePath } from './paths.ts';
 
-type LeaseSpec = {
+export type LeaseSpec = {
   readonly holderIdentity?: string;
   readonly leaseDurationSeconds?: number;
   readonly acquireTime?: string;
   readonly renewTime?: string;
   readonly leaseTransitions?: number;
 };
-type Lease = KubeObject & { readonly spec?: LeaseSpec };
+export type Lease = KubeObject & { readonly spec?: LeaseSpec };
 
 export type LeaseOptions = {
   readonly client: ApiClient;
@@ -22,7 +22,7 @@ export type LeaseOptions = {
   readonly clock: Clock;
 };
 
-const LEASE = { group: 'coordination.k8s.io', plural: 'leases' };
+export const LEASE = { group: 'coordination.k8s.io', plural: 'leases' };
 
 /** One Lease, by client-go's rules: races are settled by `resourceVersion`, and no two clocks are compared. */
 export class LeaseLock {

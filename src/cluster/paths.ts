@@ -1,4 +1,4 @@
-import type { ResourceKind } from '../model/object.ts';
+import type { KubeObject, ResourceKind } from '../model/object.ts';
 
 export type Addressable = Pick<ResourceKind, 'group' | 'plural'>;
 
@@ -20,6 +20,11 @@ export function resourcePath(kind: Addressable, version: string, namespace?: str
   const scope = namespace ? `/namespaces/${encodeURIComponent(namespace)}` : '';
   const object = name === undefined ? '' : `/${encodeURIComponent(name)}`;
   return `${groupVersionPath(kind, version)}${scope}/${kind.plural}${object}`;
+}
+
+/** An object's own path, in the version that it was read in. */
+export function objectPath(kind: Addressable, { apiVersion, metadata }: KubeObject): string {
+  return resourcePath(kind, versionOf(apiVersion), metadata.namespace, metadata.name);
 }
 
 /** Adds the parameters that have a value. */

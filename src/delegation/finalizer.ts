@@ -1,5 +1,5 @@
 import { type ApiClient, hasStatus } from '../cluster/client.ts';
-import { resourcePath, versionOf } from '../cluster/paths.ts';
+import { objectPath } from '../cluster/paths.ts';
 import { backoffMs } from '../model/backoff.ts';
 import type { Cancel, Clock } from '../model/clock.ts';
 import { type Log, messageOf } from '../model/log.ts';
@@ -134,7 +134,7 @@ export class Finalizers {
       log.warn({ route: key, error: failure }, 'removing the finalizer after five minutes; a heartbeat may be left');
     }
 
-    const path = resourcePath(task.kind, versionOf(object.apiVersion), task.namespace, task.name);
+    const path = objectPath(task.kind, object);
     const body = finalizerPatch(object, step === 'add' ? 'add' : 'remove');
     try {
       await client.request({ method: 'PATCH', path, body, signal: term });

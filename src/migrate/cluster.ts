@@ -1,6 +1,6 @@
 import type { ApiClient } from '../cluster/client.ts';
 import { listAll } from '../cluster/list.ts';
-import { resourcePath, versionOf } from '../cluster/paths.ts';
+import { objectPath, resourcePath } from '../cluster/paths.ts';
 import { INGRESS } from '../mappers/ingress.ts';
 import { ROUTE_KINDS } from '../mappers/registry.ts';
 import { messageOf } from '../model/log.ts';
@@ -36,14 +36,14 @@ export async function readRoutes(
 export async function apply(client: ApiClient, migration: Migration): Promise<Migration> {
   const { target, change } = migration;
   if (!target || !change) return migration;
-  const { kind, namespace, name, object } = target;
+  const { kind, namespace, object } = target;
   try {
     if (change.type === 'create') {
       await client.request({ method: 'POST', path: resourcePath(kind, 'v1', namespace), body: change.object });
     } else if (object) {
       // The list of owners is replaced whole, so it must be the one that was read.
       const release = change.release && { ...change.release, resourceVersion: object.metadata.resourceVersion };
-      const path = resourcePath(kind, versionOf(object.apiVersion), namespace, name);
+      const path = objectPath(kind, object);
       await client.request({
         method: 'PATCH',
         path,

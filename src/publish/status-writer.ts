@@ -1,5 +1,5 @@
 import { hasStatus } from '../cluster/api-error.ts';
-import { resourcePath, versionOf } from '../cluster/paths.ts';
+import { objectPath, resourcePath } from '../cluster/paths.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Problem } from '../model/problem.ts';
 import type { RouteState } from '../model/state.ts';
@@ -111,7 +111,7 @@ function isLeftToOthers(object: KubeObject, problems: readonly Problem[], scope:
 }
 
 function targetOf(ref: Ref, believed: KubeObject): Target {
-  return { ref, path: resourcePath(ref.kind, versionOf(believed.apiVersion), ref.namespace, ref.name), believed };
+  return { ref, path: objectPath(ref.kind, believed), believed };
 }
 
 function textOf({ reason, message }: Pick<Problem, 'reason' | 'message'>): string {

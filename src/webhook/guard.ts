@@ -1,5 +1,5 @@
 import { type ApiClient, ignoreNotFound } from '../cluster/client.ts';
-import { resourcePath, versionOf } from '../cluster/paths.ts';
+import { objectPath } from '../cluster/paths.ts';
 import type { Mapper } from '../mappers/mapper.ts';
 import { type KubeObject, kindId } from '../model/object.ts';
 import type { ReconcilerView, RouteState } from '../model/state.ts';
@@ -74,7 +74,7 @@ function isRefusedBy({ problems }: RouteState, subject: string): boolean {
 
 /** A route that was deleted just before its Service may not have left the cache yet. */
 async function isStillManaged({ kind, object }: RouteState, client: ApiClient): Promise<boolean> {
-  const path = resourcePath(kind, versionOf(object.apiVersion), object.metadata.namespace, object.metadata.name);
+  const path = objectPath(kind, object);
   const live = await client.request<KubeObject>({ method: 'GET', path, timeoutMs: TIMEOUT_MS }).catch(ignoreNotFound);
   if (!live || live.metadata.deletionTimestamp) return false;
   return parseAnnotations(live.metadata.annotations, []).type !== 'unmanaged';

@@ -1,8 +1,9 @@
 import { beforeEach, expect, it, onTestFinished, vi } from 'vitest';
 import type { ApiServer } from '../../local-playground/lab/api-server.ts';
-import { looseCrd } from '../../local-playground/lab/crds.ts';
+import { LAB_CRDS, looseCrd } from '../../local-playground/lab/crds.ts';
 import { namespace as namespaceObject } from '../../local-playground/lab/objects.ts';
 import { watchCluster } from '../../src/cluster/source.ts';
+import { DNS_ENDPOINT } from '../../src/objects/dns-endpoint.ts';
 import { CONFIG_MAP } from '../../src/objects/drain.ts';
 import { SERVICE } from '../../src/objects/service.ts';
 import type { WatchRequest } from '../../src/objects/source.ts';
@@ -84,6 +85,23 @@ export function sourceSuite(api: () => ApiServer): void {
     expect(lists().map(({ status }) => status)).toEqual([200, 410, 200, 200]);
     expect(store.get(CONFIG_MAP, namespace, 'm-0')).toMatchObject({ apiVersion: 'v1', kind: 'ConfigMap' });
     expect(store.get(CONFIG_MAP, namespace, 'm-0')?.metadata).not.toHaveProperty('managedFields');
+  });
+
+  it("takes many DNSEndpoints from the API server's cache at first, and never later", async () => {
+    await api().installCrds(LAB_CRDS);
+    const endpoint = (name: string) => ({
+      apiVersion: 'externaldns.k8s.io/v1alpha1',
+      kind: 'DNSEndpoint',
+      metadata: { name, namespace },
+    });
+    await Promise.all(Array.from({ length: 501 }, (_, index) => api().client.apply(endpoint(`e-${index}`))));
+    const { proxy, store, lists, watching } = await watch([{ kind: DNS_ENDPOINT, namespaces: [namespace] }]);
+    const asked = () => lists().map(({ url }) => /resourceVersion=0|continue/.exec(url)?.[0] ?? 'first');
+    await watching();
+    await soon(() => expect(store.list(DNS_ENDPOINT)).toHaveLength(501));
+    expect(asked()).toEqual(['first', 'resourceVersion=0']);
+    proxy.expireWatches();
+    await soon(() => expect(asked().slice(2)).toEqual(['first', 'continue']));
   });
 
   it('follows changes, passes over a malformed object, and stops when told', async () => {

@@ -7,6 +7,7 @@ import {
   ingress,
   service,
 } from '../../local-playground/lab/objects.ts';
+import { SERVICE } from '../../src/objects/service.ts';
 import { HOST, up, World } from './world.ts';
 
 const annotations = { strategy: 'roundRobin' };
@@ -189,5 +190,38 @@ describe('what an event wakes', () => {
     world.apply(thing({ host: 'thing.cloud.example.com' })).apply(thing({}));
     expect(world.reasons('Thing/default/app')).toEqual(['MapperFailed']);
     expect([world.answer('thing.cloud.example.com'), world.answer()]).toEqual([['127.0.9.1'], ['127.0.1.1']]);
+  });
+
+  it('runs a Mapper again for what it read or after it threw, and not for endpoints or a drain', () => {
+    const kind = { group: 'example.com', kind: 'Thing', plural: 'things', versions: ['v1'], namespaced: true };
+    const host = 'thing.cloud.example.com';
+    let calls = 0;
+    const map = (_, lookup) => {
+      calls++;
+      const { externalName } = lookup.get(SERVICE, 'default', 'front').spec;
+      return {
+        hosts: [
+          { host, addresses: [externalName], backends: [{ type: 'service', namespace: 'default', name: 'app' }] },
+        ],
+      };
+    };
+    const front = (externalName) => ({ ...service({ name: 'front' }), spec: { externalName } });
+    const drain = (data) => ({
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      metadata: { name: 'gslb-lite-drain', namespace: 'k8gb' },
+      data,
+    });
+    const world = new World({ mappers: [{ kind, reads: [SERVICE], map }], env: { POD_NAMESPACE: 'k8gb' } })
+      .put([...application(app), { ...ingress(app), apiVersion: 'example.com/v1', kind: 'Thing' }])
+      .start();
+    const after = (object) => [world.apply(object).local(host).reason, ...world.local(host).addresses, calls];
+
+    expect([world.reasons('Thing/default/app'), calls]).toEqual([['MapperFailed'], 1]);
+    expect(after(front('127.0.9.1'))).toEqual(['Healthy', '127.0.9.1', 2]);
+    expect(after(drain({ Thing_default_app: '' }))).toEqual(['Drained', '127.0.9.1', 2]);
+    expect(after(endpointSlice({ name: 'app', ready: false }))).toEqual(['Drained', '127.0.9.1', 2]);
+    expect(after(drain({}))).toEqual(['BackendUnhealthy', '127.0.9.1', 2]);
+    expect(after(front('127.0.9.2'))).toEqual(['BackendUnhealthy', '127.0.9.2', 3]);
   });
 });

@@ -1,6 +1,6 @@
 import { type ApiClient, hasStatus, ignoreNotFound } from '../../cluster/client.ts';
 import { discoverVersion, listEach } from '../../cluster/list.ts';
-import { resourcePath, versionOf } from '../../cluster/paths.ts';
+import { objectPath } from '../../cluster/paths.ts';
 import { sortedUnique } from '../../model/collections.ts';
 import { messageOf } from '../../model/log.ts';
 import type { KubeObject, ResourceKind } from '../../model/object.ts';
@@ -38,7 +38,7 @@ export async function findInCluster(search: ClusterSearch): Promise<Findings & {
     const visit = (object: KubeObject) => {
       const { name, uid, annotations = {} } = object.metadata;
       if (!isSelected(object, scope)) return void outOfScope.add(uid);
-      const path = pathOf(kind, object);
+      const path = objectPath(kind, object);
       if (hasFinalizer(object) || ANNOTATION_KEYS.strategy in annotations) routeNames.push(name);
       if (hasFinalizer(object)) add('finalizer', object, () => removeFinalizer(client, path));
       if (finalizersOnly || !(STATUS_ANNOTATION in annotations)) return;
@@ -55,7 +55,7 @@ export async function findInCluster(search: ClusterSearch): Promise<Findings & {
       if (!isManagedByUs(object)) return;
       const { uid, ownerReferences = [], namespace: home } = object.metadata;
       const body = { preconditions: { uid } };
-      const remove = () => client.request({ method: 'DELETE', path: pathOf(DNS_ENDPOINT, object), body });
+      const remove = () => client.request({ method: 'DELETE', path: objectPath(DNS_ENDPOINT, object), body });
       if (hasDnsType(object, 'extdns')) {
         if (home === namespace) add('delegation', object, remove);
         else findings.notes.push(`left a delegation in the namespace ${home}, since POD_NAMESPACE is ${namespace}`);
@@ -105,8 +105,4 @@ async function removeFinalizer(client: ApiClient, path: string): Promise<void> {
       if (!hasStatus(error, 409) || attempt === MAX_CONFLICTS) throw error;
     }
   }
-}
-
-function pathOf(kind: ResourceKind, { apiVersion, metadata }: KubeObject): string {
-  return resourcePath(kind, versionOf(apiVersion), metadata.namespace, metadata.name);
 }

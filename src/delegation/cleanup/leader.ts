@@ -1,16 +1,12 @@
 import { type ApiClient, hasStatus, ignoreNotFound } from '../../cluster/client.ts';
+import { LEASE, type Lease, type LeaseSpec } from '../../cluster/lease-lock.ts';
 import { resourcePath, withQuery } from '../../cluster/paths.ts';
 import type { Clock } from '../../model/clock.ts';
 import { sleep } from '../../system/wakeup.ts';
 
-const LEASE = { group: 'coordination.k8s.io', plural: 'leases' };
 const POLL_MS = 250;
 /** A Lease that has not been renewed for this long past its duration is dead, whatever the clocks' difference. */
 const CLOCK_SKEW_MS = 60_000;
-
-type LeaseSpec = { holderIdentity?: string; renewTime?: string; leaseDurationSeconds?: number };
-
-type Lease = { metadata: { namespace: string }; spec?: LeaseSpec };
 
 export type LeaderSearch = {
   readonly client: ApiClient;
