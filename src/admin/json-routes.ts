@@ -18,7 +18,7 @@ type Route = (query: URLSearchParams) => unknown;
 
 /** Makes the function that gives the JSON for a path under API_PREFIX. It throws HttpError to refuse. */
 export function jsonRoutes(sources: Sources): (path: string, query: URLSearchParams) => Promise<unknown> {
-  const history = new History(sources.view, sources.clock);
+  const history = new History(sources.lateView ?? sources.view, sources.clock);
   const survey = surveyor(sources);
   const explain = hostExplainer(sources, history);
   const permissions = permissionReviewer(sources);

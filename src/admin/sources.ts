@@ -13,6 +13,8 @@ import type { Settings } from '../settings/settings.ts';
 export type Sources = {
   readonly settings: Settings;
   readonly view: ReconcilerView;
+  /** The same, for the history, which may be told late. The lists may not: `drain` decides from them. */
+  readonly lateView?: ReconcilerView;
   readonly source: Source;
   readonly store: Lookup;
   /** The built-in ones when absent. */

@@ -6,7 +6,7 @@ import type { ApiClient } from '../cluster/client.ts';
 import { type RouteName, readRouteName } from '../drain/subject.ts';
 import { messageOf } from '../model/log.ts';
 import type { ObjectMeta } from '../model/object.ts';
-import { DRAIN_ALL_KEY, drainKey } from '../objects/drain.ts';
+import { DRAIN_ALL_KEY, drainKey, routeKeyOf } from '../objects/drain.ts';
 import { DEFINITIONS } from '../settings/definitions.ts';
 import { addAdminOptions, adminAt, adminThrough } from './admin-client.ts';
 import { withClient } from './kube-options.ts';
@@ -54,9 +54,7 @@ export function defineDrainCommand(command: Command, act: (request: DrainRequest
         };
         const { admin, namespace, where } = await findController(client, options, warn);
         const key = route ? drainKey(route.key) : DRAIN_ALL_KEY;
-        const drained = (await act({ client, route, namespace, key, admin, warn })).map((one) =>
-          one.replaceAll('_', '/'),
-        );
+        const drained = (await act({ client, route, namespace, key, admin, warn })).map(routeKeyOf);
         const subject = route?.key ?? DRAIN_ALL_KEY;
         if (options.output === 'json') printJson({ subject, namespace, drained, warnings });
         else printLine(`Drained in ${where}: ${drained.join(', ') || 'nothing'}`);

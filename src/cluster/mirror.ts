@@ -39,8 +39,8 @@ export class Mirror {
   async list(version: string): Promise<void> {
     const { client, kind, selection, signal } = this.#options;
     const unseen = new Map(this.#stored().map((object) => [keyOf(object), object]));
-    // Read from etcd, our own DNSEndpoints cost the API server more than all else together. The watch makes up for the
-    // cache's lag while the other kinds are listed. A later list may not lag, or the store could go back in time.
+    // Read from etcd, our own DNSEndpoints cost the API server more than all else together. So the first list may lag,
+    // as client-go's does. A later one may not lag, or the store could go back in time.
     const cached = kind === DNS_ENDPOINT && this.#lists++ === 0;
     const options = { namespace: selection.namespace, fieldSelector: this.#fieldSelector, cached, signal };
     this.#resourceVersion = await listEach(client, kind, version, options, (object) => {

@@ -1,9 +1,10 @@
 import type { Cancel } from '../model/clock.ts';
 import type { ReconcilerEvent, ReconcilerView } from '../model/state.ts';
+import { LONGEST_BURST_MS } from '../reconciler/burst.ts';
 import type { Runtime } from './runtime.ts';
 
-/** More than the reconciler emits in a turn, so that the listeners catch up with a burst that goes on. */
-const EVENTS_PER_TURN = 300;
+/** On top of those that have just come, so that the listeners catch up with a burst that goes on. */
+const EVENTS_PER_TURN = 200;
 const WAIT_MS = 50;
 
 /**
@@ -13,6 +14,8 @@ const WAIT_MS = 50;
 export function afterBursts(view: ReconcilerView, { clock, defer }: Pick<Runtime, 'clock' | 'defer'>): ReconcilerView {
   const listeners: ((event: ReconcilerEvent) => void)[] = [];
   const waiting = new Set<ReconcilerEvent>();
+  let waitingSince = 0;
+  let leftLastTurn = 0;
   let cancel: Cancel | undefined;
 
   function deliver(event: ReconcilerEvent): void {
@@ -21,17 +24,20 @@ export function afterBursts(view: ReconcilerView, { clock, defer }: Pick<Runtime
   }
 
   function catchUp(): void {
-    let room = view.inBurst ? 0 : EVENTS_PER_TURN;
+    const held = view.inBurst && clock.now() - waitingSince < LONGEST_BURST_MS;
+    let room = held ? 0 : waiting.size - leftLastTurn + EVENTS_PER_TURN;
     for (const event of waiting) {
       if (room-- === 0) break;
       deliver(event);
     }
-    cancel = waiting.size > 0 ? clock.after(view.inBurst ? WAIT_MS : 0, catchUp) : undefined;
+    leftLastTurn = waiting.size;
+    cancel = waiting.size > 0 ? clock.after(held ? WAIT_MS : 0, catchUp) : undefined;
   }
 
   view.subscribe((event) => {
     // Listeners tell the start's events from later ones by the phase, so those cannot wait.
     if (view.phase !== 'ready' || event.type === 'phase' || (!cancel && !view.inBurst)) return deliver(event);
+    if (!cancel) waitingSince = clock.now();
     waiting.add(event);
     cancel ??= clock.after(0, catchUp);
   });

@@ -90,12 +90,12 @@ async function assemble(
   defer(() => tracing?.shutdown());
   const { source, client } = await startObjects(runtime, origin, tracing);
   const deciding = await startDeciding(runtime, tracing);
-  const { reconciler, responder, peers, prober, resolver } = deciding;
-  const view = afterBursts(reconciler, runtime);
+  const { reconciler: view, responder, peers, prober, resolver } = deciding;
+  const lateView = afterBursts(view, runtime);
 
-  keepJournal(view, log);
+  keepJournal(lateView, log);
 
-  const writing = prepareWriting(runtime, { view, resolver }, client, {
+  const writing = prepareWriting(runtime, { view: lateView, resolver }, client, {
     onWrite: (write) => metrics.onWrite(write),
     delegationObserver: (event) => metrics.delegationObserver(event),
   });
@@ -103,6 +103,7 @@ async function assemble(
   const observed = { settings, view, source, peers: () => peers.status(), isLeader, delegation, clock };
   const metrics: Metrics = createMetrics({
     ...observed,
+    view: lateView,
     queueDepth,
     dnsStats: responder.stats,
     probes: () => prober.stats(),
@@ -113,6 +114,7 @@ async function assemble(
     settings.metricsAddress &&
     (await startAdmin({
       ...observed,
+      lateView,
       address: settings.metricsAddress,
       store,
       mappers,
@@ -146,8 +148,8 @@ async function assemble(
   });
   void Promise.all([source.synced, deciding.peersKnown]).then(() => {
     if (lifecycle.stopping.aborted) return;
-    reconciler.start();
-    followStaleness(source, reconciler, runtime);
+    view.start();
+    followStaleness(source, view, runtime);
   });
 
   const where = {
@@ -159,5 +161,5 @@ async function assemble(
     { version: packageVersion(), tag: settings.tag, zones, peers: settings.peerTags.join(','), ...where },
     'started',
   );
-  return { view: reconciler, ready, dnsAddresses: responder.addresses, httpAddress: admin?.address };
+  return { view, ready, dnsAddresses: responder.addresses, httpAddress: admin?.address };
 }

@@ -18,7 +18,6 @@ export type Deciding = {
   readonly responder: Responder;
   readonly peers: Peers;
   readonly prober: ProbeScheduler;
-  readonly dns: DnsClient;
   /** For our own glue, which half a lookup must not replace. */
   readonly resolver: HostnameResolver;
 };
@@ -91,7 +90,6 @@ export async function startDeciding(runtime: Runtime, tracing: Tracing | undefin
     responder,
     peers,
     prober,
-    dns,
     resolver: resolverOf(hostnameServers, resolvers.length === 0, true),
   };
 }

@@ -31,6 +31,7 @@ const CORE_SCHEMAS: Readonly<Record<string, z.ZodMiniType>> = {
       }),
     ),
   }),
+  ConfigMap: z.object({ data: z.optional(z.record(z.string(), z.unknown())) }),
   Service: z.object({
     spec: optionalObject({ type: optionalText, externalName: optionalText, selector: optionalLabels }),
     status: optionalObject({

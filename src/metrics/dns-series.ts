@@ -1,13 +1,8 @@
+import type { DnsStats } from '../dns/counters.ts';
 import type { Readings } from './readings.ts';
 
-export type DnsCounts = {
-  readonly queries: readonly { readonly type: string; readonly rcode: string; readonly count: number }[];
-  readonly answers: readonly { readonly cluster: string; readonly count: number }[];
-  readonly rateLimited: { readonly dropped: number; readonly slipped: number };
-};
-
-/** `counts` is undefined when no responder runs. */
-export function dnsReadings(counts: () => DnsCounts | undefined): Readings[] {
+/** `counts` is undefined until the responder has given any. */
+export function dnsReadings(counts: () => DnsStats | undefined): Readings[] {
   return [
     {
       name: 'gslb_lite_dns_queries_total',

@@ -4,36 +4,35 @@ import { promisify } from 'node:util';
 import { constants, createGzip, gunzip } from 'node:zlib';
 import { Registry } from 'prom-client';
 import type { DelegationObserver, ZoneStatus } from '../delegation/status.ts';
+import type { DnsStats } from '../dns/counters.ts';
 import type { Clock } from '../model/clock.ts';
 import type { ReconcilerView } from '../model/state.ts';
 import type { Source } from '../objects/source.ts';
 import type { PeerStatus } from '../peers/status.ts';
+import type { ProbeStats } from '../probes/prober.ts';
 import type { Settings } from '../settings/settings.ts';
-import { systemClock } from '../system/clock.ts';
 import { packageVersion } from '../system/version.ts';
 import { Activity } from './activity.ts';
 import { countInfoblox, delegationReadings } from './delegation-series.ts';
-import { type DnsCounts, dnsReadings } from './dns-series.ts';
+import { dnsReadings } from './dns-series.ts';
 import { peerReadings } from './peer-series.ts';
 import { processReadings, type Readings, registerReadings, single } from './readings.ts';
 import { renderRouteSeries } from './route-series.ts';
 import { viewReadings } from './view-series.ts';
 
 const PROBE_STATES = ['passing', 'failing', 'pending', 'refused'] as const;
-export type ProbeCounts = Readonly<Record<(typeof PROBE_STATES)[number] | 'sent' | 'late', number>>;
 
 export type MetricsOptions = {
   readonly settings: Pick<Settings, 'tag' | 'peerTags' | 'namespace'>;
   readonly view: ReconcilerView;
   readonly source: Source;
   readonly peers: () => readonly PeerStatus[];
-  /** Absent, or giving undefined, when no responder runs. */
-  readonly dnsStats?: () => Promise<DnsCounts | undefined> | undefined;
+  readonly dnsStats: () => Promise<DnsStats>;
   readonly queueDepth: () => number;
   readonly isLeader: () => boolean;
   readonly delegation: () => readonly ZoneStatus[];
-  readonly probes: () => ProbeCounts;
-  readonly clock?: Clock;
+  readonly probes: () => ProbeStats;
+  readonly clock: Clock;
 };
 
 export type Metrics = {
@@ -49,10 +48,10 @@ export type Metrics = {
 };
 
 export function createMetrics(options: MetricsOptions): Metrics {
-  const { settings, view, isLeader, clock = systemClock } = options;
+  const { settings, view, isLeader, clock } = options;
   const registry = new Registry();
   const activity = new Activity(view, [settings.tag, ...settings.peerTags], registry);
-  let dnsCounts: DnsCounts | undefined;
+  let dnsCounts: DnsStats | undefined;
   const all = [
     runtimeInfo(settings.namespace),
     single('gslb_lite_leader', '1 on the replica that writes to the API server.', isLeader),
@@ -69,7 +68,7 @@ export function createMetrics(options: MetricsOptions): Metrics {
 
   async function* pieces(): AsyncGenerator<string> {
     // The other series matter most when the responder is in trouble.
-    dnsCounts = await options.dnsStats?.()?.catch(() => undefined);
+    dnsCounts = await options.dnsStats().catch(() => undefined);
     yield `${await registry.metrics()}\n`;
     yield* renderRouteSeries(view, settings.tag, activity);
   }
@@ -109,7 +108,7 @@ function runtimeInfo(namespace: string): Readings {
   };
 }
 
-function probeReadings(probes: () => ProbeCounts): Readings[] {
+function probeReadings(probes: () => ProbeStats): Readings[] {
   return [
     {
       name: 'gslb_lite_probes',

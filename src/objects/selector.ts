@@ -30,10 +30,13 @@ function meets({ key, operator, values = [] }: Requirement, labels: Labels): boo
 }
 
 /** WATCH_NAMESPACES, empty for all, and ROUTE_SELECTOR. */
-export type RouteScope = { readonly namespaces: readonly string[]; readonly selector: LabelSelector };
+export type RouteSelection = { readonly namespaces: readonly string[]; readonly selector: LabelSelector };
 
 /** Whether the object would be this installation's if it opted in. */
-export function isSelected({ metadata }: KubeObject, { namespaces, selector }: RouteScope): boolean {
-  const watched = namespaces.length === 0 || namespaces.includes(metadata.namespace);
-  return watched && matchesSelector(selector, metadata.labels);
+export function isSelected({ metadata }: KubeObject, { namespaces, selector }: RouteSelection): boolean {
+  return isWatched(metadata.namespace, namespaces) && matchesSelector(selector, metadata.labels);
+}
+
+export function isWatched(namespace: string, watched: RouteSelection['namespaces']): boolean {
+  return watched.length === 0 || watched.includes(namespace);
 }

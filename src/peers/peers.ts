@@ -25,9 +25,9 @@ export type PeersOptions = {
   readonly clock: Clock;
   readonly log: Log;
   readonly signal: AbortSignal;
-  /** Called with every peer's IP addresses, at the start and when they may have changed. */
   /** Whether a remembered tag becomes a peer. Where peers are discovered, it may only be undiscovered as yet. */
   readonly adoptsRemembered?: boolean;
+  /** Called with every peer's IP addresses, at the start and when they may have changed. */
   onAddresses(ips: readonly string[]): void;
 };
 

@@ -16,8 +16,6 @@ import {
   MANAGER,
 } from '../objects/dns-endpoint.ts';
 
-export { renderStatus } from './status.ts';
-
 export const DNS_ENDPOINT_VERSION = 'v1alpha1';
 
 const MARKER: Labels = Object.fromEntries(DNS_TYPE_KEYS.map((key) => [key, 'local']));

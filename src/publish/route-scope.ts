@@ -2,7 +2,7 @@ import { isWithin } from '../model/names.ts';
 import type { KubeObject, ResourceKind } from '../model/object.ts';
 import { parseRouteKey } from '../model/state.ts';
 import { type DnsEndpoint, dnsEndpointName } from '../objects/dns-endpoint.ts';
-import { matchesSelector } from '../objects/selector.ts';
+import { isWatched, matchesSelector } from '../objects/selector.ts';
 import { parseAnnotations } from '../policy/parse.ts';
 import type { Settings } from '../settings/settings.ts';
 import type { Ref } from './fresh-view.ts';
@@ -18,8 +18,7 @@ export class RouteScope {
   }
 
   hasNamespace(namespace: string): boolean {
-    const { namespaces } = this.#settings.routes;
-    return namespaces.length === 0 || namespaces.includes(namespace);
+    return isWatched(namespace, this.#settings.routes.namespaces);
   }
 
   selects({ metadata }: KubeObject): boolean {

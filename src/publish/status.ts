@@ -48,9 +48,9 @@ export function shownProblems(problems: readonly Problem[]): Problem[] {
 /** The annotation's value: k8gb-lite's fields, and `problems` when there are any. */
 export function renderStatus(
   route: RouteState,
-  view: Pick<ReconcilerView, 'hosts' | 'problemsOf'>,
+  view: Pick<ReconcilerView, 'hosts'>,
   tag: string,
-  problems: readonly Problem[] = view.problemsOf(route),
+  problems: readonly Problem[],
 ): string {
   const records = route.hosts.flatMap(({ host }) => {
     const state = view.hosts.get(host);

@@ -127,6 +127,8 @@ export class Reconciler implements ReconcilerView {
   }
 
   #slice(): void {
+    const { clock } = this.#options;
+    const startedAt = clock.now();
     const changedRoutes = new Set<string>();
     const hosts = new Set<string>();
     for (const key of take(this.#dirtyRoutes)) {
@@ -151,7 +153,7 @@ export class Reconciler implements ReconcilerView {
       if (!differsOnlyInHearing(before, after)) for (const key of claimants) changedRoutes.add(key);
     }
     for (const key of changedRoutes) this.#emit({ type: 'route', key });
-    if (hosts.size >= SLICE) this.#burst.note(this.#options.clock.now());
+    if (hosts.size >= SLICE) this.#burst.note(startedAt, clock.now());
   }
 
   /** Adds the hosts that the route had or has. Returns false for an object that neither was nor is a route. */

@@ -3,6 +3,7 @@ import { application, endpointSlice, ingress } from '../../local-playground/lab/
 import { afterBursts } from '../../src/controller/after-bursts.ts';
 import { keepJournal } from '../../src/controller/journal.ts';
 import { World } from '../reconciler/world.ts';
+import { FakeClock } from '../support/fake-clock.ts';
 import { recordingLog } from '../support/log.ts';
 
 const app = { name: 'app', addresses: ['127.0.1.1'], annotations: { strategy: 'roundRobin' } };
@@ -32,6 +33,27 @@ it('is not held back for ever by changes that keep coming', () => {
   const { setReady, changes } = setUp();
   for (let round = 0; round < 45; round++) setReady(round % 2 === 1).wait(100);
   expect(changes()).toBe(45 * 300);
+});
+
+it('is not held back for longer by a burst that seems to start anew', () => {
+  const clock = new FakeClock();
+  let emit: (event: object) => void;
+  const view = {
+    phase: 'ready',
+    inBurst: true,
+    subscribe: (listener) => {
+      emit = listener;
+    },
+  };
+  const told = [];
+  afterBursts(view, { clock, defer() {} }).subscribe(({ key }) => told.push(key));
+  const keys = Array.from({ length: 40_000 }, (_, index) => `Ingress/shop/${index}`);
+  for (const [index, key] of keys.entries()) {
+    emit({ type: 'route', key });
+    if (index % 1000 === 999) clock.advance(100);
+  }
+  clock.advance(50);
+  expect(told).toEqual(keys);
 });
 
 it('writes what is waiting when the controller stops', () => {

@@ -184,7 +184,7 @@ describe("the controller's own series", () => {
 
   it.each([
     ['has failed', () => Promise.reject(new Error('the worker is gone'))],
-    ['is off', undefined],
+    ['is off', async () => ({ queries: [], answers: [], rateLimited: { dropped: 0, slipped: 0 } })],
   ])('are served when the responder %s', async (_, dnsStats) => {
     const text = await createWorld({ dnsStats }).metrics.render();
     expect(text).toContain('gslb_lite_ready 1');

@@ -97,6 +97,12 @@ describe('a plan', () => {
       ['error InvalidObject'],
       /endpoints\[0\].conditions.ready must be a boolean/,
     ],
+    [
+      'a drain with no colon after its key',
+      { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'gslb-lite-drain', namespace: 'k8gb' }, data: 'all' },
+      ['error InvalidObject'],
+      /^data must be a mapping$/,
+    ],
     ['a kind in the wrong case', { ...route, kind: 'INGRESS' }, ['error InvalidObject'], /did you mean Ingress/],
     [
       'a name that Kubernetes refuses',

@@ -6,7 +6,8 @@ import { ENDPOINT_SLICE } from '../../src/objects/endpoint-slice.ts';
 import { SERVICE } from '../../src/objects/service.ts';
 import { ObjectStore } from '../../src/objects/store.ts';
 import { trimObject } from '../../src/objects/trim.ts';
-import { renderDnsEndpoint, renderStatus } from '../../src/publish/render.ts';
+import { renderDnsEndpoint } from '../../src/publish/render.ts';
+import { renderStatus } from '../../src/publish/status.ts';
 import { FakeClock } from '../support/fake-clock.ts';
 import { eligible, type Heard, startReconciler, unheard } from './fixtures.ts';
 
@@ -115,20 +116,20 @@ it('leaves the records, the memory and the status of a host whose answer is not 
   const before = world({ ready: false });
   before.hear(HOST, US);
   const published = renderDnsEndpoint(before.route(), before.view);
-  const status = renderStatus(before.route(), before.view, 'eu');
+  const status = renderStatus(before.route(), before.view, 'eu', before.view.problemsOf(before.route()));
 
   const restarted = { ready: false, annotations: { strategy: 'roundRobin', status } };
   const { view, route } = world(restarted, { [HOST]: [unheard('us-east-1')] });
   expect(view.hosts.get(HOST).decision.answer.type).toBe('unknown');
   expect(renderDnsEndpoint(route(), view, published)).toEqual(published);
-  expect(renderStatus(route(), view, 'eu')).toBe(status);
+  expect(renderStatus(route(), view, 'eu', view.problemsOf(route()))).toBe(status);
 });
 
 describe('a status', () => {
   it("has k8gb-lite's fields", () => {
     const { view, hear, route } = world({ hosts: ['b.cloud.example.com', HOST] });
     hear(HOST, US);
-    expect(JSON.parse(renderStatus(route(), view, 'eu'))).toEqual({
+    expect(JSON.parse(renderStatus(route(), view, 'eu', view.problemsOf(route())))).toEqual({
       serviceHealth: { [HOST]: 'Healthy', 'b.cloud.example.com': 'Healthy' },
       healthyRecords: { [HOST]: ['127.0.1.1', '127.0.2.1'], 'b.cloud.example.com': ['127.0.1.1'] },
       geoTag: 'eu',

@@ -6,7 +6,7 @@ import { messageOf } from '../../model/log.ts';
 import type { KubeObject, ResourceKind } from '../../model/object.ts';
 import { routeKey } from '../../model/state.ts';
 import { DNS_ENDPOINT, hasDnsType, isManagedByUs } from '../../objects/dns-endpoint.ts';
-import { isSelected, type RouteScope } from '../../objects/selector.ts';
+import { isSelected, type RouteSelection } from '../../objects/selector.ts';
 import { ANNOTATION_KEYS, STATUS_ANNOTATION } from '../../policy/keys.ts';
 import { finalizerPatch, hasFinalizer } from '../marks.ts';
 import type { Findings, Removal } from './removal.ts';
@@ -16,7 +16,7 @@ const MAX_CONFLICTS = 10;
 export type ClusterSearch = {
   readonly client: ApiClient;
   readonly routeKinds: readonly ResourceKind[];
-  readonly scope: RouteScope;
+  readonly scope: RouteSelection;
   /** The controller's. */
   readonly namespace: string;
   readonly finalizersOnly: boolean;

@@ -80,6 +80,11 @@ export class Link {
     return this.#options.clock.now() - this.#notReadyAt < STARTING_MS;
   }
 
+  /** Whether a connection is being made. */
+  get dialling(): boolean {
+    return this.#connection?.welcomed === false;
+  }
+
   /** How long ago the peer last sent a frame, on any connection, if only to say that it is starting. */
   get quietMs(): number {
     return this.#options.clock.now() - Math.max(this.#frameAt, this.#notReadyAt);

@@ -29,7 +29,7 @@ export type PollerOptions = {
   readonly ask: Ask;
   servers(): readonly HostPort[];
   /** The link that polling stands in for. A peer that it says is starting will reject every poll. */
-  readonly link: Pick<Link, 'starting' | 'quietMs'> | undefined;
+  readonly link: Pick<Link, 'starting' | 'dialling' | 'quietMs'> | undefined;
   /** Some query was answered. */
   onHeard(): void;
   /** Returns whether to ask again soon. */
@@ -134,10 +134,11 @@ export class Poller {
     const { clock, link } = this.#options;
     const now = clock.now();
     if (this.#unanswered >= MISSED_ATTEMPTS) return 'trickle';
-    if (!link || link.quietMs >= LINK_GONE_MS) return 'burst';
+    const polledMs = now - this.#answeringSince;
+    if (!link || !(link.quietMs < LINK_GONE_MS || (link.dialling && polledMs < LINK_GONE_MS))) return 'burst';
     if (now - this.#stepAt >= LATE_MS) this.#lateAt = now;
     if (now - this.#lateAt < YIELD_MS || (link.starting && !this.answering)) return 'trickle';
-    return link.quietMs < LINK_DUE_MS && now - this.#answeringSince < LINK_GRACE_MS ? 'steady' : 'burst';
+    return link.quietMs < LINK_DUE_MS && polledMs < LINK_GRACE_MS ? 'steady' : 'burst';
   }
 
   #stepWithin(ms: number): void {
