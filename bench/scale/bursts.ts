@@ -37,6 +37,7 @@ export async function measureBacklog(pair: Pair): Promise<void> {
   const drained = range(SPARED, routes);
   const keys = drained.map(nameOf).map(({ namespace, name }) => `Ingress_${namespace}_${name}`);
   await setDrain(pair, keys, drained);
+  await waitUntil('the backlog', async () => (await queueDepth(eu)) >= drained.length * 0.9, { intervalMs: 1000 });
   const depth = await queueDepth(eu);
   const [answers, writes]: number[][] = [[], []];
   for (const tenant of range(0, SPARED)) {

@@ -26,7 +26,9 @@ export async function measureSoak(pair: Pair, minutes: number): Promise<void> {
     const tenant = (change * 7919) % routes;
     const flips = change % FLIP_EVERY === 0;
     if (flips && !down.delete(tenant)) down.add(tenant);
-    await eu.objects.apply(sliceOf(tenant, !down.has(tenant), 1 + Math.floor(change / routes)));
+    const slice = sliceOf(tenant, !down.has(tenant), 1 + Math.floor(change / routes));
+    // Not a server-side apply, which costs the API server too much to keep this rate on a shared core.
+    await eu.apiServer.client.patch(slice, { endpoints: slice.endpoints });
   }).then(() => (seconds * RATE) / ((performance.now() - start) / 1000));
   const passing = eachOf(range(0, seconds), 1, async (second) => {
     await until(second);

@@ -3,8 +3,8 @@ import { setFlagsFromString } from 'node:v8';
 
 /** For the first sync, whose short-lived pages would set the peak. Starting a thread undoes it in part. */
 export function keepHeapSmall(): void {
-  // With less room, a change to every host at once would be interrupted by a full collection.
-  setFlagsFromString('--heap-growing-percent=40');
+  // Less would interrupt a change to every host with full collections. More would take 10,000 routes past 350 MB.
+  setFlagsFromString('--heap-growing-percent=30');
   setFlagsFromString('--semi-space-growth-factor=1');
   // Sharing so small a job costs more than it saves, and on a busy node leaves this thread waiting for the others.
   setFlagsFromString('--no-parallel-scavenge');
