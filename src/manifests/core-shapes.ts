@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import {
+  loadBalancerStatus,
   optionalLabels,
   optionalList,
   optionalNumber,
@@ -34,9 +35,7 @@ const CORE_SCHEMAS: Readonly<Record<string, z.ZodMiniType>> = {
   ConfigMap: z.object({ data: z.optional(z.record(z.string(), z.unknown())) }),
   Service: z.object({
     spec: optionalObject({ type: optionalText, externalName: optionalText, selector: optionalLabels }),
-    status: optionalObject({
-      loadBalancer: optionalObject({ ingress: optionalList(z.object({ ip: optionalText, hostname: optionalText })) }),
-    }),
+    status: loadBalancerStatus,
   }),
   'DNSEndpoint.externaldns.k8s.io': z.object({
     spec: optionalObject({

@@ -6,7 +6,7 @@ import { loadBalancerAddresses } from '../objects/service.ts';
 import { chooseHosts, noHosts } from './hosts.ts';
 import { limitBackends } from './limits.ts';
 import type { Backend, Mapper } from './mapper.ts';
-import { optionalList, optionalObject, optionalText, type Shaped, trimRoute } from './shape.ts';
+import { loadBalancerStatus, optionalList, optionalObject, optionalText, type Shaped, trimRoute } from './shape.ts';
 
 const backendSchema = z.object({
   service: optionalObject({ name: z.string(), port: optionalObject({ name: optionalText }) }),
@@ -23,9 +23,7 @@ const schema = z.object({
       }),
     ),
   }),
-  status: optionalObject({
-    loadBalancer: optionalObject({ ingress: optionalList(z.object({ ip: optionalText, hostname: optionalText })) }),
-  }),
+  status: loadBalancerStatus,
 });
 
 export type Ingress = Shaped<typeof schema>;

@@ -18,6 +18,10 @@ export function optionalObject<Fields extends z.core.$ZodLooseShape>(fields: Fie
   return z.optional(z.object(fields));
 }
 
+export const loadBalancerStatus = optionalObject({
+  loadBalancer: optionalObject({ ingress: optionalList(z.object({ ip: optionalText, hostname: optionalText })) }),
+});
+
 export type Shaped<Schema extends z.ZodMiniObject> = KubeObject & z.infer<Schema>;
 
 /** The `trim` of a kind that carries annotations. */
