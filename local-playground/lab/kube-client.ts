@@ -44,7 +44,8 @@ export class KubeClient {
   /** Gives parsed JSON, or text for other replies. Throws a KubeError unless the status is 2xx. */
   request<T = Manifest>(method: string, path: string, body?: unknown, contentType = 'application/json'): Promise<T> {
     return new Promise((resolve, reject) => {
-      this.#ca ??= readFileSync(this.#server.caFile);
+      // A starting API server makes the file first, and fills it a moment later.
+      if (!this.#ca?.length) this.#ca = readFileSync(this.#server.caFile);
       const headers = { authorization: `Bearer ${this.#server.token}`, 'content-type': contentType };
       const options = { method, headers, agent: this.#agent, ca: this.#ca, signal: AbortSignal.timeout(30_000) };
       request(this.#server.url + path, options, (response) => {
