@@ -45,7 +45,7 @@ async function coveringWildcard(sources: Sources, name: string): Promise<HostSta
     while (encloser > 0 && `.${host}`.endsWith(`.${upwards[encloser - 1]}`)) encloser--;
   });
   if (encloser <= 0) return undefined;
-  const hidden = upwards.slice(1, encloser).some((each) => staticRecord(sources, `*.${each}`));
+  const hidden = upwards.slice(1, encloser).some((each) => staticRecord(sources, `*.${each}`, 'TXT'));
   return hidden ? undefined : hosts.get(`*.${upwards[encloser]}`);
 }
 

@@ -177,16 +177,16 @@ describe('a name that is not served', () => {
     site = new Site();
     const table = new NameTable(site.settings.zones);
     serveAnswers(site.reconciler, table);
-    const endpoints = ['pinned', '_acme-challenge.cert', '*.parked', 'verified'].map((name) => ({
+    const endpoints = ['pinned', '_acme-challenge.cert', '*.parked', 'verified', '*.spf'].map((name) => ({
       dnsName: `${name}.${ZONE}`,
-      recordType: name === 'verified' ? 'TXT' : 'A',
+      recordType: ['verified', '*.spf'].includes(name) ? 'TXT' : 'A',
       targets: ['127.0.0.7'],
     }));
     const hosts = ['*', 'shop', 'a.deep', '*.any'].map((name) => `${name}.${ZONE}`);
     await site.start([...app(FAILOVER, { hosts }), { ...fixed, spec: { endpoints } }]);
     for (const { dnsName, recordType: type, targets: values } of endpoints)
       table.setStatic(dnsName, [{ type, ttl: 30, values }]);
-    const covered = ['x', 'x.y', 'hop', 'x.y.any', 'cert', 'x.cert', 'parked', 'verified'];
+    const covered = ['x', 'x.y', 'hop', 'x.y.any', 'cert', 'x.cert', 'parked', 'verified', 'x.spf'];
     for (const label of [...covered, 'x.shop', 'deep', 'b.deep', 'any', 'x.pinned', 'x.parked']) {
       const name = `${label}.${ZONE}`;
       const answered = table.find(toWireName(name), 1)?.answer !== undefined;

@@ -79,26 +79,28 @@ export class NameTable {
   find(name: WireName, type: number): NameNode | undefined {
     const exact = this.#nodes.get(name);
     if (exact && (!isStaticScaffolding(exact) || (exact.statics && type === TYPE.TXT))) return exact;
-    const wildcard = isLocalTargets(name) ? undefined : this.#wildcardFor(name);
+    const wildcard = isLocalTargets(name) ? undefined : this.#wildcardFor(name, type);
     return exact && !wildcard?.answer ? exact : wildcard;
   }
 
   /** RFC 4592 section 3.3.1. It walks down from the apex, so a long query name costs no more than a short one. */
-  #wildcardFor(name: WireName): NameNode | undefined {
+  #wildcardFor(name: WireName, type: number): NameNode | undefined {
     const zone = this.zoneOf(name);
     if (!zone) return undefined;
     const ancestors: number[] = [];
     for (let at = nextLabel(name, 0); at <= name.length - zone.name.length; at = nextLabel(name, at))
       ancestors.push(at);
+    let closest: NameNode | undefined;
     let wildcard: NameNode | undefined;
     for (const at of ancestors.reverse()) {
       const ancestor = name.slice(at);
       const encloser = this.#nodes.get(ancestor);
       if (!encloser) break;
       const inherited = wildcard?.answer && isStaticScaffolding(encloser) ? wildcard : undefined;
-      wildcard = this.#nodes.get(WILDCARD_LABEL + ancestor) ?? inherited;
+      closest = this.#nodes.get(WILDCARD_LABEL + ancestor);
+      wildcard = closest && !isStaticScaffolding(closest) ? closest : (inherited ?? closest);
     }
-    return wildcard;
+    return type === TYPE.TXT && closest?.statics ? closest : wildcard;
   }
 
   /** Keeps count at a name and all its ancestors, making each node when first needed and dropping it when last. */

@@ -92,6 +92,7 @@ describe('wildcards', () => {
       '_acme-challenge.blog': [record('TXT', 'for blog')],
       mail: [record('A', '127.0.2.1')],
       verified: [record('TXT', 'site verification')],
+      '*.news': [record('TXT', 'v=spf1 -all')],
     },
   });
 
@@ -109,6 +110,7 @@ describe('wildcards', () => {
     ['never match a reserved name', 'localtargets-any', NXDOMAIN],
     ['never match a reserved name', 'LOCALTARGETS-a.shop', NXDOMAIN],
     ['are not hidden by a TXT record', 'verified', found('127.0.1.1')],
+    ['are not hidden by a nearer wildcard that has only TXT', 'a.news', found('127.0.1.1')],
     ['leave a static name its own records', 'mail', found('127.0.2.1')],
     ['are not hidden by a challenge under a name they serve', 'blog', found('127.0.1.1')],
     ['are not hidden by a challenge under a name they serve', 'www.blog', found('127.0.1.1')],
@@ -117,6 +119,7 @@ describe('wildcards', () => {
   it('leave challenges to be answered', () => {
     expect(ask('_acme-challenge', 'TXT')).toMatchObject(found('for the wildcard'));
     expect(ask('_acme-challenge.blog', 'TXT')).toMatchObject(found('for blog'));
+    expect(ask('a.news', 'TXT')).toMatchObject(found('v=spf1 -all'));
   });
 });
 
