@@ -30,7 +30,7 @@ export class Network {
   /** `cut` is undefined, `link` for the link's port alone, or `all`. */
   route(from, to) {
     const key = `${from} ${to}`;
-    if (!this.#routes.has(key)) this.#routes.set(key, { cut: undefined, delayMs: 5 });
+    if (!this.#routes.has(key)) this.#routes.set(key, { cut: undefined, delayMs: 5, bytesPerMs: Infinity });
     return this.#routes.get(key);
   }
 
@@ -88,14 +88,14 @@ export class Network {
   #channel(route, near, far) {
     const held = [];
     let arrivesAt = 0;
-    const carry = (arrive) => {
+    const carry = (arrive, bytes = 0) => {
       if (route.cut || held.length > 0) return void held.push(arrive);
-      arrivesAt = Math.max(arrivesAt, this.#clock.now() + route.delayMs);
+      arrivesAt = Math.max(arrivesAt, this.#clock.now() + route.delayMs) + bytes / route.bytesPerMs;
       this.#clock.after(arrivesAt - this.#clock.now(), () => far.process?.deliver(arrive));
     };
     const pipe = {
       sender: near.process,
-      release: () => route.cut || held.splice(0).forEach(carry),
+      release: () => route.cut || held.splice(0).map((arrive) => carry(arrive)),
       hangUp: () => {
         near.handler = undefined;
         carry(() => {
@@ -113,7 +113,7 @@ export class Network {
         this.traffic.frames++;
         this.traffic.bytes += sent.length + 1;
         const frame = this.tamper(sent);
-        if (frame !== undefined) carry(() => far.handler?.receive(frame));
+        if (frame !== undefined) carry(() => far.handler?.receive(frame), frame.length);
         return true;
       },
     };

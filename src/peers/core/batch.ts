@@ -46,6 +46,8 @@ export function packBatch(tag: string, waiting: Set<string>, { facts }: FactTabl
 export type Unpacked = {
   /** Undefined for a host that is gone. */
   readonly changes: ReadonlyMap<string, Fact | undefined>;
+  /** Hosts for which the sender gave no Standing. */
+  readonly withheld: ReadonlySet<string>;
   /** Hosts whose Policy or Standing was not valid, and was left out of their Fact. */
   readonly unreadable: readonly string[];
 };
@@ -63,15 +65,17 @@ export class BatchReader {
     const policies = batch.policies.map((json) => this.#shared(policySchema.safeParse(json).data));
     const standings = batch.standings.map((json) => standingSchema.safeParse(json).data);
     const changes = new Map<string, Fact | undefined>();
+    const withheld = new Set<string>();
     const unreadable: string[] = [];
     for (const [host, policyAt, standingAt] of batch.hosts) {
       if (!this.#isOurs(host)) continue;
       const fact = { policy: pick(policies, policyAt), standing: pick(standings, standingAt) };
       if ((policyAt !== null && !fact.policy) || (standingAt !== null && !fact.standing)) unreadable.push(host);
+      if (standingAt === null) withheld.add(host);
       changes.set(host, fact);
     }
     for (const host of batch.gone) if (this.#isOurs(host)) changes.set(host, undefined);
-    return { changes, unreadable };
+    return { changes, withheld, unreadable };
   }
 
   #isOurs(host: string): boolean {

@@ -4,7 +4,7 @@ import { BatchReader } from './batch.ts';
 import type { Fact, FactTable } from './facts.ts';
 import { type Batch, MAX_HOSTS_PER_PEER, type Notice, ProtocolError } from './protocol.ts';
 
-type Table = { readonly complete: boolean; readonly facts: Map<string, Fact>; withheld: number };
+type Table = { readonly complete: boolean; readonly facts: Map<string, Fact>; readonly withheld: Set<string> };
 
 export type StreamNotice = Extract<Notice, { type: 'snapshot' | 'facts' | 'synced' | 'dropped' }>;
 
@@ -33,9 +33,13 @@ export class Inbox {
     return this.#synced.get(tag);
   }
 
-  /** Whether that table has a host with no Standing. */
+  isArriving(tag: string): boolean {
+    return this.#arriving.has(tag);
+  }
+
+  /** Whether that table has a host for which no Standing was sent. */
   withholds(tag: string): boolean {
-    return (this.#synced.get(tag)?.withheld ?? 0) > 0;
+    return (this.#synced.get(tag)?.withheld.size ?? 0) > 0;
   }
 
   forget(tag: string): void {
@@ -49,7 +53,7 @@ export class Inbox {
     const { tag } = notice;
     const arriving = this.#arriving.get(tag);
     if (notice.type === 'snapshot')
-      this.#arriving.set(tag, { complete: notice.complete, facts: new Map(), withheld: 0 });
+      this.#arriving.set(tag, { complete: notice.complete, facts: new Map(), withheld: new Set() });
     else if (notice.type === 'dropped') this.forget(tag);
     else if (notice.type === 'facts') this.#apply(notice, arriving ?? this.#synced.get(tag));
     else if (arriving) {
@@ -60,10 +64,11 @@ export class Inbox {
 
   #apply(batch: Batch, table: Table | undefined): void {
     if (!table) return;
-    const { changes, unreadable } = this.#reader.unpack(batch);
+    const { changes, withheld, unreadable } = this.#reader.unpack(batch);
     const shown = table === this.#synced.get(batch.tag);
     for (const [host, fact] of changes) {
-      table.withheld += Number(isWithheld(fact)) - Number(isWithheld(table.facts.get(host)));
+      if (fact && withheld.has(host)) table.withheld.add(host);
+      else table.withheld.delete(host);
       if (fact) table.facts.set(host, fact);
       else table.facts.delete(host);
       if (shown) this.#options.onChange(batch.tag, table, host);
@@ -77,8 +82,4 @@ export class Inbox {
       );
     }
   }
-}
-
-function isWithheld(fact: Fact | undefined): boolean {
-  return fact !== undefined && fact.standing === undefined;
 }

@@ -50,6 +50,7 @@ type Connection = {
   readonly dialledAt: number;
   welcomed: boolean;
   frameAt: number;
+  snapshotFrameAt: number;
   pingedAt: number;
 };
 
@@ -83,6 +84,11 @@ export class Link {
   /** Whether a connection is being made. */
   get dialling(): boolean {
     return this.#connection?.welcomed === false;
+  }
+
+  /** Whether a snapshot is arriving, or ended too recently for a heartbeat to have followed. */
+  get inSnapshot(): boolean {
+    return this.#connection !== undefined && this.#options.clock.now() - this.#connection.snapshotFrameAt < QUIET_MS;
   }
 
   /** How long ago the peer last sent a frame, on any connection, if only to say that it is starting. */
@@ -166,6 +172,7 @@ export class Link {
       dialledAt: clock.now(),
       welcomed: false,
       frameAt: clock.now(),
+      snapshotFrameAt: Number.NEGATIVE_INFINITY,
       pingedAt: clock.now(),
     };
     this.#connection = connection;
@@ -212,6 +219,7 @@ export class Link {
         this.#witness(connection, notice.hears);
         break;
       default:
+        if (connection.inbox.isArriving(notice.tag)) connection.snapshotFrameAt = this.#options.clock.now();
         if (notice.tag === tag || connection.relays.has(notice.tag)) connection.inbox.take(notice);
     }
   }

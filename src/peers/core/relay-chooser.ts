@@ -5,7 +5,7 @@ import { HEARTBEAT_MS, QUIET_MS, SILENT_MS, TICK_MS } from './timing.ts';
 /** When a cluster vanishes, its last heartbeats reach its peers up to this far apart. */
 const SAME_MOMENT_MS = HEARTBEAT_MS + TICK_MS;
 
-type Candidate = { readonly via: string; readonly link: Link; readonly at: number };
+type Candidate = { readonly via: string; readonly link: Link; readonly at: number; readonly linked: boolean };
 
 export type RelayOutcome = {
   /** The last time that any linked peer heard the cluster. */
@@ -35,11 +35,15 @@ export class RelayChooser {
     }
     const candidates = this.#candidates();
     const witnessedAt = Math.max(heardAt, ...candidates.map(({ at }) => at));
+    // A snapshot holds up the heartbeats behind it, so the witness grows old through no fault of the relay.
+    const isCurrent = ({ link, at }: Candidate): boolean =>
+      now - at < SILENT_MS || (link === this.#chosen && link.inSnapshot);
     const usable = candidates.filter(
-      ({ via, link, at }) => link.tableOf(via) && now - at < SILENT_MS && at > heardAt + SAME_MOMENT_MS,
+      (one) => one.link.tableOf(one.via) && isCurrent(one) && one.at > heardAt + SAME_MOMENT_MS,
     );
-    // Each change of relay costs a snapshot, so one that works is kept.
-    const choice = usable.find(({ link }) => link === this.#chosen) ?? usable.sort((a, b) => b.at - a.at)[0];
+    // A relay that polls knows only its own hosts. Otherwise one that works is kept: each change costs a snapshot.
+    const best = usable.some(({ linked }) => linked) ? usable.filter(({ linked }) => linked) : usable;
+    const choice = best.find(({ link }) => link === this.#chosen) ?? best.sort((a, b) => b.at - a.at)[0];
     if (choice?.link !== this.#chosen) this.release();
     if (!choice) return { witnessedAt };
     this.#chosen = choice.link;
@@ -58,8 +62,7 @@ export class RelayChooser {
     const candidates: Candidate[] = [];
     for (const [via, { link }] of this.#peers) {
       const witnessed = via === this.#tag ? undefined : link?.witnessed(this.#tag);
-      if (link && witnessed && (witnessed.linked || !this.#linkedOnly))
-        candidates.push({ via, link, at: witnessed.at });
+      if (link && witnessed && (witnessed.linked || !this.#linkedOnly)) candidates.push({ via, link, ...witnessed });
     }
     return candidates;
   }

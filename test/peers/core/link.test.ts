@@ -116,6 +116,15 @@ describe('a reconnect', () => {
     stage.clock.advance(60_000);
     expect(snapshots).toHaveLength(5);
   });
+
+  it('does not take a Standing that it cannot read for a stale view', () => {
+    const { stage, hosts, first } = replaced();
+    const frames = [];
+    stage.network.tamper = (frame) => frames.push(frame) && frame;
+    first.announce({ ...UP, reason: 'FromALaterRelease' }, hosts[0]);
+    stage.clock.advance(10_000);
+    expect(frames.filter((frame) => frame.includes('"hello"'))).toEqual([]);
+  });
 });
 
 describe('a link that is refused is reported, logged once, and the peer is polled', () => {

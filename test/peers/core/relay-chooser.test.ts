@@ -45,6 +45,29 @@ it("does not reach the second rule while the relay's snapshot is on its way", ()
   expect(eu.changes).toEqual([]);
 });
 
+it("waits for a relay's snapshot that holds up its heartbeats for seconds", () => {
+  const { stage, eu, us } = fleetOf(['eu', 'us', 'za']);
+  for (const host of manyHosts(5000)) us.announce(UP, host);
+  stage.clock.advance(1000);
+  stage.network.route('eu', 'za').bytesPerMs = 40;
+  stage.network.cut('eu', 'us');
+  stage.clock.advance(10_000);
+  expect(eu.sees('us')).toMatchObject({ heard: 'relay', standing: UP });
+});
+
+it('leaves a relay that only polls for one that is linked', () => {
+  const { stage, eu, us } = fleetOf(['ap', 'eu', 'us', 'za']);
+  stage.network.cut('za', 'us', 'link');
+  for (const from of ['ap', 'eu']) stage.network.cut(from, 'us');
+  stage.clock.advance(8000);
+  expect(eu.sees('us').via).toBe('za');
+  stage.network.heal('ap', 'us');
+  const [added] = manyHosts(1);
+  us.announce(UP, added);
+  stage.clock.advance(6000);
+  expect(eu.sees('us', added)).toMatchObject({ via: 'ap', standing: UP });
+});
+
 it('moves to another relay without a gap', () => {
   const { stage, eu } = fleetOf(['ap', 'eu', 'us', 'za']);
   stage.network.cut('eu', 'us');
