@@ -1,5 +1,5 @@
 import { INGRESS } from '../mappers/ingress.ts';
-import { canonicalIp } from '../model/addresses.ts';
+import { canonicalIp, targetIp } from '../model/addresses.ts';
 import { sortedUnique } from '../model/collections.ts';
 import { normalizeName } from '../model/names.ts';
 import type { KubeObject, Lookup } from '../model/object.ts';
@@ -8,7 +8,6 @@ import { loadBalancerAddresses, SERVICE } from '../objects/service.ts';
 import type { Settings } from '../settings/settings.ts';
 
 const IP_SOURCE_LABEL = 'k8gb.io/ip-source';
-const UNSPECIFIED = ['0.0.0.0', '::'];
 
 type GlueSettings = Pick<Settings, 'namespace'> & {
   readonly delegation: Pick<Settings['delegation'], 'nameServerIps' | 'dnsService'>;
@@ -75,7 +74,7 @@ export class Glue {
     const addresses = sortedUnique([
       ...sources.flatMap((source) => canonicalIp(source) ?? []),
       ...resolutions.flatMap((resolution) => (resolution.state === 'resolved' ? resolution.addresses : [])),
-    ]).filter((address) => !UNSPECIFIED.includes(address));
+    ]).filter((address) => targetIp(address) !== undefined);
     if (addresses.length > 0) return { state: 'known', addresses };
 
     const { namespace, delegation } = settings;

@@ -1,6 +1,5 @@
 // Reads static records out of DNSEndpoints, which people and other programs write.
 import { canonicalIp, isIpv6 } from '../model/addresses.ts';
-import { sortedUnique } from '../model/collections.ts';
 import { isDnsName, isHost, LOCAL_TARGETS_PREFIX, normalizeName, type Zone, zoneOf } from '../model/names.ts';
 import type { Problem } from '../model/problem.ts';
 import type { DnsEndpoint, Endpoint } from '../objects/dns-endpoint.ts';
@@ -36,24 +35,6 @@ export function readStaticEndpoint({ spec }: DnsEndpoint, zones: readonly Zone[]
     else records.set(name, [record]);
   }
   return { records, problems };
-}
-
-/**
- * Joins the records of one name, given oldest first. Those of one type add up, as two ACME challenges for one name
- * must, under the lowest TTL. A CNAME stands alone (RFC 2181 section 10.1), so the oldest record decides.
- */
-export function mergeRecords(records: readonly StaticRecord[]): { merged: StaticRecord[]; conflict: boolean } {
-  const [oldest] = records;
-  if (oldest?.type === 'CNAME') {
-    const conflict = records.some(({ type, values }) => type !== 'CNAME' || values[0] !== oldest.values[0]);
-    return { merged: [oldest], conflict };
-  }
-  const merged = STATIC_TYPES.flatMap((type) => {
-    const sets = type === 'CNAME' ? [] : records.filter((record) => record.type === type);
-    const ttl = sets.reduce((lowest, set) => Math.min(lowest, set.ttl), MAX_TTL);
-    return sets.length > 0 ? [{ type, ttl, values: sortedUnique(sets.flatMap((set) => set.values)) }] : [];
-  });
-  return { merged, conflict: records.some(({ type }) => type === 'CNAME') };
 }
 
 /** The record, or what is wrong with it. */

@@ -1,4 +1,4 @@
-import { compareText, MultiMap } from '../model/collections.ts';
+import { compareText, MultiMap, sortedUnique } from '../model/collections.ts';
 import type { Log } from '../model/log.ts';
 import type { Zone } from '../model/names.ts';
 import { kindId } from '../model/object.ts';
@@ -7,7 +7,8 @@ import { DNS_ENDPOINT, type DnsEndpoint, hasDnsType, isManagedByUs } from '../ob
 import type { ObjectStore } from '../objects/store.ts';
 import { dnsProblem } from './reasons.ts';
 import type { Responder } from './responder.ts';
-import { mergeRecords, readStaticEndpoint, type StaticContent } from './static-endpoint.ts';
+import { readStaticEndpoint, type StaticContent } from './static-endpoint.ts';
+import { STATIC_TYPES, type StaticRecord } from './zone/records.ts';
 
 export type StaticRecordOptions = {
   readonly store: ObjectStore;
@@ -67,4 +68,22 @@ export function serveStaticRecords({ store, responder, namespaces, zones, log }:
       update(metadata.namespace, metadata.name, after);
     }
   });
+}
+
+/**
+ * Joins the records of one name, given oldest first. Those of one type add up, as two ACME challenges for one name
+ * must, under the lowest TTL. A CNAME stands alone (RFC 2181 section 10.1), so the oldest record decides.
+ */
+function mergeRecords(records: readonly StaticRecord[]): { merged: StaticRecord[]; conflict: boolean } {
+  const [oldest] = records;
+  if (oldest?.type === 'CNAME') {
+    const conflict = records.some(({ type, values }) => type !== 'CNAME' || values[0] !== oldest.values[0]);
+    return { merged: [oldest], conflict };
+  }
+  const merged = STATIC_TYPES.flatMap((type) => {
+    const sets = type === 'CNAME' ? [] : records.filter((record) => record.type === type);
+    const ttl = sets.reduce((lowest, set) => Math.min(lowest, set.ttl), Infinity);
+    return sets.length > 0 ? [{ type, ttl, values: sortedUnique(sets.flatMap((set) => set.values)) }] : [];
+  });
+  return { merged, conflict: records.some(({ type }) => type === 'CNAME') };
 }

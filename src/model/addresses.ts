@@ -15,6 +15,12 @@ export function canonicalIp(text: string): string | undefined {
   return ipaddr.IPv6.isValid(text) && !text.includes('%') ? ipaddr.process(text).toString() : undefined;
 }
 
+/** As `canonicalIp`, for an address that traffic is to be sent to. The unspecified one is none. */
+export function targetIp(text: string): string | undefined {
+  const ip = canonicalIp(text);
+  return ip === '0.0.0.0' || ip === '::' ? undefined : ip;
+}
+
 /** For an address that is known to be valid. */
 export function isIpv6(address: string): boolean {
   return address.includes(':');

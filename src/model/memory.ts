@@ -1,15 +1,12 @@
 // What a restarted replica takes from a route's DNSEndpoint, so that the restart moves no traffic.
 import * as z from 'zod/mini';
-import { canonicalIp, MAX_ADDRESSES } from './addresses.ts';
 import { clustersOf } from './decision.ts';
 import { parseJson } from './json.ts';
-import { isGeoTag } from './names.ts';
 import type { Labels } from './object.ts';
+import { addressesSchema, tagSchema } from './schemas.ts';
 import type { HostState, RouteState } from './state.ts';
 
 export const MEMORY_ANNOTATION = 'k8gb.io/memory';
-
-const addresses = z.array(z.string().check(z.refine((ip) => canonicalIp(ip) === ip))).check(z.maxLength(MAX_ADDRESSES));
 
 // Unknown fields are ignored, so a later release may add some without a new version.
 const memorySchema = z.object({
@@ -22,7 +19,7 @@ const memorySchema = z.object({
     z.object({
       failback: z.optional(z.union([z.literal('failed'), z.number()])),
       /** The peers that are in the answer, with their addresses. */
-      peers: z.optional(z.record(z.string().check(z.refine(isGeoTag)), addresses)),
+      peers: z.optional(z.record(tagSchema, addressesSchema)),
     }),
   ),
 });

@@ -1,5 +1,6 @@
 import type { DnsClient, DnsReply } from '../dns/client/client.ts';
-import { canonicalIp, formatHostPort, type HostPort } from '../model/addresses.ts';
+import { isReferral } from '../dns/client/reply.ts';
+import { formatHostPort, type HostPort, targetIp } from '../model/addresses.ts';
 import { messageOf } from '../model/log.ts';
 import { POLL_TIMEOUT_MS } from './core/timing.ts';
 import type { Ask, PollReply } from './core/transports.ts';
@@ -14,21 +15,14 @@ export function dnsAsker(dns: DnsClient): Ask {
   };
 }
 
-function readPollReply(
-  { rcode, authoritative, answers, authorities }: DnsReply,
-  name: string,
-  server: HostPort,
-): PollReply {
+function readPollReply(reply: DnsReply, name: string, server: HostPort): PollReply {
+  const { rcode, answers } = reply;
   const rejected = (what: string): PollReply => ({ type: 'rejected', detail: `${formatHostPort(server)} ${what}` });
   if (rcode === 'NXDOMAIN') return { type: 'answer', addresses: [] };
   if (rcode !== 'NOERROR') return rejected(`answers ${rcode}`);
   // CoreDNS's k8s_crd plugin ignores the type that was asked for, so either family is taken from either reply.
   const addresses = answers
     .filter((record) => record.name === name && (record.type === 'A' || record.type === 'AAAA'))
-    .flatMap(({ data }) => canonicalIp(data) ?? [])
-    .filter((address) => address !== '0.0.0.0' && address !== '::');
-  // RFC 2308, section 2.2: NS records and no SOA make a referral, which says nothing about the name.
-  const kinds = authorities.map(({ type }) => type);
-  const referral = !authoritative && answers.length === 0 && kinds.includes('NS') && !kinds.includes('SOA');
-  return referral ? rejected('does not serve the zone') : { type: 'answer', addresses };
+    .flatMap(({ data }) => targetIp(data) ?? []);
+  return isReferral(reply) ? rejected('does not serve the zone') : { type: 'answer', addresses };
 }

@@ -1,5 +1,5 @@
 // The forms that an annotation's value can take.
-import { canonicalIp, MAX_ADDRESSES } from '../model/addresses.ts';
+import { MAX_ADDRESSES, targetIp } from '../model/addresses.ts';
 import { compareText, sortedUnique } from '../model/collections.ts';
 import { isDnsName, isGeoTag, isHost, normalizeName } from '../model/names.ts';
 import type { Probe, Weight, WhenAllDown } from '../model/policy.ts';
@@ -60,12 +60,12 @@ export const WEIGHTS: Form<Weight[]> = {
 
 export const IP_ADDRESSES: Form<string[]> = {
   expected: `up to ${MAX_ADDRESSES} IP addresses with no port or prefix length, such as "192.0.2.1,2001:db8::1"`,
-  read: (text) => readSet(text, MAX_ADDRESSES, readIp),
+  read: (text) => readSet(text, MAX_ADDRESSES, targetIp),
 };
 
 export const EXPOSED_HOSTNAMES: Form<string[]> = {
   expected: `up to ${MAX_EXPOSED_HOSTNAMES} hostnames with no scheme or port, such as "lb.example.net"`,
-  read: (text) => readSet(text, MAX_EXPOSED_HOSTNAMES, (item) => readIp(item) ?? readName(item, isDnsName)),
+  read: (text) => readSet(text, MAX_EXPOSED_HOSTNAMES, (item) => targetIp(item) ?? readName(item, isDnsName)),
 };
 
 export const HOSTS: Form<string[]> = {
@@ -121,11 +121,6 @@ function readWeight(pair: string): Weight | undefined {
   const [tag = '', number = '', ...rest] = pair.split(':');
   const weight = within(readInteger(number), 0, MAX_WEIGHT);
   return isGeoTag(tag) && weight !== undefined && rest.length === 0 ? { tag, weight } : undefined;
-}
-
-function readIp(text: string): string | undefined {
-  const ip = canonicalIp(text);
-  return ip === '0.0.0.0' || ip === '::' ? undefined : ip;
 }
 
 // No top-level domain is numeric (RFC 3696, section 2), so `192.0.2.256` is a mistyped address and not a name.

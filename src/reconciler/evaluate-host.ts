@@ -1,6 +1,6 @@
 import { backendHealth, hostHealth } from '../health/backends.ts';
 import { judge } from '../health/standing.ts';
-import { canonicalIp, MAX_ADDRESSES } from '../model/addresses.ts';
+import { MAX_ADDRESSES, targetIp } from '../model/addresses.ts';
 import { compareText, sameList, sortedUnique } from '../model/collections.ts';
 import { isDnsName, normalizeName } from '../model/names.ts';
 import type { Lookup } from '../model/object.ts';
@@ -119,9 +119,9 @@ function resolveAddresses(
   const found: string[] = [];
   const missing = new Set<Resolution['state']>();
   for (const source of new Set(sources)) {
-    const ip = canonicalIp(source);
+    const ip = targetIp(source);
     const hostname = normalizeName(source);
-    if (ip !== undefined && ip !== '0.0.0.0' && ip !== '::') found.push(ip);
+    if (ip !== undefined) found.push(ip);
     else if (isDnsName(hostname) && !/^[\d.]+$/.test(hostname)) {
       const resolution = resolve(hostname);
       if (resolution.state === 'resolved') found.push(...resolution.addresses);

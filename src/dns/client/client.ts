@@ -4,12 +4,12 @@ import { encode, RECURSION_DESIRED } from 'dns-packet';
 import { formatHostPort, type HostPort } from '../../model/addresses.ts';
 import { messageOf } from '../../model/log.ts';
 import { isHost, normalizeName } from '../../model/names.ts';
+import { MAX_UDP_SIZE } from '../wire/constants.ts';
 import { DnsError } from './error.ts';
 import { type DnsReply, type RecordType, readReply } from './reply.ts';
 import { sendOverTcp } from './tcp.ts';
 import { type Exchange, UdpChannel } from './udp.ts';
 
-export { DnsError, type DnsFailure } from './error.ts';
 export type { DnsRecord, DnsReply, Rcode, RecordType } from './reply.ts';
 
 export type DnsQuery = {
@@ -26,7 +26,6 @@ export type DnsQuery = {
 };
 
 const DEFAULT_TIMEOUT_MS = 2000;
-const UDP_PAYLOAD_SIZE = 1232;
 
 /** Asks one named server one question. Retries and the choice of server are the caller's. */
 export class DnsClient {
@@ -110,7 +109,7 @@ export class DnsClient {
 }
 
 function encodeQuery(id: number, { name, type, recursion }: DnsQuery, edns: boolean): Buffer {
-  const opt = { udpPayloadSize: UDP_PAYLOAD_SIZE, extendedRcode: 0, ednsVersion: 0, flags: 0, flag_do: false };
+  const opt = { udpPayloadSize: MAX_UDP_SIZE, extendedRcode: 0, ednsVersion: 0, flags: 0, flag_do: false };
   return encode({
     id,
     type: 'query',

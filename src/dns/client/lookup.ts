@@ -1,6 +1,6 @@
 import { canonicalIp } from '../../model/addresses.ts';
 import { isDnsName } from '../../model/names.ts';
-import type { DnsRecord, DnsReply } from './client.ts';
+import { type DnsRecord, type DnsReply, isReferral } from './reply.ts';
 import type { ServerList } from './servers.ts';
 
 const MAX_ALIASES = 16;
@@ -48,7 +48,5 @@ function recordsOf({ answers, additionals }: DnsReply, name: string): DnsRecord[
 /** After NXDOMAIN the next server is asked too: a load balancer's name may be known only to an internal one. */
 function tellsOf(reply: DnsReply, name: string): boolean {
   if (reply.rcode !== 'NOERROR') return reply.rcode === 'NXDOMAIN' && aliasOf(reply, name) !== undefined;
-  const has = (type: string) => reply.authorities.some((record) => record.type === type);
-  const referral = !reply.authoritative && has('NS') && !has('SOA');
-  return !referral || recordsOf(reply, name).length > 0;
+  return recordsOf(reply, name).length > 0 || !isReferral({ ...reply, answers: [] });
 }

@@ -2,11 +2,10 @@
 // second, and it turns a dot inside a label into two labels. This reader takes time in proportion to the reply.
 import ipaddr from 'ipaddr.js';
 import { MAX_NAME_LENGTH } from '../../model/names.ts';
+import { CLASS, FLAG, HEADER_SIZE, POINTER, TYPE } from '../wire/constants.ts';
 
 const TYPES = { 1: 'A', 2: 'NS', 5: 'CNAME', 6: 'SOA', 16: 'TXT', 28: 'AAAA' } as const;
 const RCODES = ['NOERROR', 'FORMERR', 'SERVFAIL', 'NXDOMAIN', 'NOTIMP', 'REFUSED'] as const;
-const HEADER_LENGTH = 12;
-const CLASS_IN = 1;
 const MAX_POINTERS = 32;
 
 export type RecordType = (typeof TYPES)[keyof typeof TYPES];
@@ -35,46 +34,57 @@ export type Question = { readonly id: number; readonly name: string; readonly ty
 
 /** Undefined when the packet is no reply to this question (RFC 5452, section 9.1). Throws when it is malformed. */
 export function readReply(packet: Buffer, question: Question): DnsReply | undefined {
-  if (packet.length < HEADER_LENGTH || packet.readUInt16BE(0) !== question.id) return undefined;
+  if (packet.length < HEADER_SIZE || packet.readUInt16BE(0) !== question.id) return undefined;
   const flags = packet.readUInt16BE(2);
-  if ((flags & 0xf800) !== 0x8000) return undefined;
+  if ((flags & (FLAG.QR | FLAG.OPCODE)) !== FLAG.QR) return undefined;
   const rcode = RCODES[flags & 0xf] ?? 'OTHER';
-  const truncated = (flags & 0x0200) !== 0;
-  const reply = { rcode, authoritative: (flags & 0x0400) !== 0, truncated } as const;
+  const truncated = (flags & FLAG.TC) !== 0;
+  const reply = { rcode, authoritative: (flags & FLAG.AA) !== 0, truncated } as const;
   const empty: DnsReply = { ...reply, answers: [], authorities: [], additionals: [] };
 
   const questions = packet.readUInt16BE(4);
   // A server that rejects a query may leave the question out.
   if (questions === 0) return rcode === 'NOERROR' || rcode === 'NXDOMAIN' ? undefined : empty;
-  const { name, end } = readName(packet, HEADER_LENGTH);
+  const { name, end } = readName(packet, HEADER_SIZE);
   if (questions !== 1 || name !== question.name || typeAt(packet, end) !== question.type) return undefined;
   // A truncated reply may stop in the middle of a record (RFC 2181, section 9).
   if (truncated) return empty;
 
   let offset = end + 4;
+  let extended = false;
   const readSection = (countAt: number): DnsRecord[] => {
     const records: DnsRecord[] = [];
     for (let left = packet.readUInt16BE(countAt); left > 0; left--) {
-      const { record, end } = readRecord(packet, offset);
+      const { record, extendsRcode = false, end } = readRecord(packet, offset);
       if (record) records.push(record);
+      extended ||= extendsRcode;
       offset = end;
     }
     return records;
   };
-  return { ...reply, answers: readSection(6), authorities: readSection(8), additionals: readSection(10) };
+  const sections = { answers: readSection(6), authorities: readSection(8), additionals: readSection(10) };
+  return { ...reply, ...sections, rcode: extended ? 'OTHER' : rcode };
+}
+
+/** RFC 2308, section 2.2: NS records and no SOA make a referral, which says nothing about the name. */
+export function isReferral({ authoritative, answers, authorities }: DnsReply): boolean {
+  const has = (type: RecordType): boolean => authorities.some((record) => record.type === type);
+  return !authoritative && answers.length === 0 && has('NS') && !has('SOA');
 }
 
 function typeAt(packet: Buffer, offset: number): RecordType | undefined {
-  return packet.readUInt16BE(offset + 2) === CLASS_IN
+  return packet.readUInt16BE(offset + 2) === CLASS.IN
     ? TYPES[packet.readUInt16BE(offset) as keyof typeof TYPES]
     : undefined;
 }
 
-function readRecord(packet: Buffer, offset: number): { record?: DnsRecord; end: number } {
+function readRecord(packet: Buffer, offset: number): { record?: DnsRecord; extendsRcode?: boolean; end: number } {
   const { name, end: fields } = readName(packet, offset);
   const start = fields + 10;
   const end = start + packet.readUInt16BE(fields + 8);
   if (end > packet.length) throw new RangeError('a record runs past the end');
+  // The upper bits of the response code are in the OPT record (RFC 6891, section 6.1.3).
+  if (packet.readUInt16BE(fields) === TYPE.OPT) return { extendsRcode: packet.readUInt8(fields + 4) !== 0, end };
   const type = typeAt(packet, fields);
   if (!type) return { end };
   // A TTL with its top bit set counts as 0 (RFC 2181, section 8).
@@ -88,11 +98,11 @@ function readData(packet: Buffer, start: number, type: RecordType): string {
     return ipaddr.fromByteArray([...packet.subarray(start)]).toString();
   }
   if (type !== 'TXT') return readName(packet, start).name;
-  let text = '';
+  const strings: Buffer[] = [];
   for (let at = start; at < packet.length; at += packet.readUInt8(at) + 1) {
-    text += packet.toString('utf8', at + 1, at + 1 + packet.readUInt8(at));
+    strings.push(packet.subarray(at + 1, at + 1 + packet.readUInt8(at)));
   }
-  return text;
+  return Buffer.concat(strings).toString();
 }
 
 function readName(packet: Buffer, start: number): { name: string; end: number } {
@@ -102,7 +112,7 @@ function readName(packet: Buffer, start: number): { name: string; end: number } 
   let pointers = 0;
   let at = start;
   for (let size = packet.readUInt8(at); size !== 0; size = packet.readUInt8(at)) {
-    if (size >= 0xc0) {
+    if (size >= POINTER) {
       if (++pointers > MAX_POINTERS) throw new RangeError('a name has too many compression pointers');
       end ??= at + 2;
       at = packet.readUInt16BE(at) & 0x3fff;

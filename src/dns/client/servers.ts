@@ -23,10 +23,13 @@ export type ServerQuestion = {
   readonly signal?: AbortSignal;
 };
 
-/** Servers that are asked in order. One that gave no reply goes last for a while, so that it does not slow every lookup. */
+/**
+ * Servers that are asked in order. One that gave no reply goes last for a while, so that it does not slow every lookup,
+ * but only for that type: some never answer AAAA, and the next may have another view of the name.
+ */
 export class ServerList {
   readonly #options: ServerListOptions;
-  readonly #demotedUntil = new Map<HostPort, number>();
+  readonly #demotedUntil = new Map<string, number>();
 
   constructor(options: ServerListOptions) {
     this.#options = options;
@@ -38,19 +41,20 @@ export class ServerList {
    */
   async ask<Value>(question: ServerQuestion, read: (reply: DnsReply) => Value | undefined): Promise<Value> {
     const { servers, clock } = this.#options;
-    const demoted = (server: HostPort) => Number((this.#demotedUntil.get(server) ?? 0) > clock.now());
+    const keyOf = (server: HostPort): string => `${formatHostPort(server)} ${question.type}`;
+    const demoted = (server: HostPort): number => Number((this.#demotedUntil.get(keyOf(server)) ?? 0) > clock.now());
     const failures = new Map<HostPort, string>();
     for (const server of servers.toSorted((a, b) => demoted(a) - demoted(b))) {
       question.signal?.throwIfAborted();
       try {
         const reply = await this.#query(server, question);
-        this.#demotedUntil.delete(server);
+        this.#demotedUntil.delete(keyOf(server));
         const value = read(reply);
         if (value !== undefined) return value;
         const said = reply.rcode === 'NOERROR' ? 'has no such record' : `answered ${reply.rcode}`;
         failures.set(server, `${formatHostPort(server)} ${said}`);
       } catch (error) {
-        if (!question.signal?.aborted) this.#demotedUntil.set(server, clock.now() + DEMOTION_MS);
+        if (!question.signal?.aborted) this.#demotedUntil.set(keyOf(server), clock.now() + DEMOTION_MS);
         failures.set(server, messageOf(error));
       }
     }

@@ -1,6 +1,6 @@
 import { readFile, stat } from 'node:fs/promises';
+import ipaddr from 'ipaddr.js';
 import { messageOf } from '../../model/log.ts';
-import { formatIp } from '../wire/ip.ts';
 import type { GeoDatabase } from './locator.ts';
 import { searchTree } from './search-tree.ts';
 
@@ -39,7 +39,7 @@ async function parseDatabase(bytes: Buffer): Promise<GeoDatabase> {
     find: searchTree(bytes, reader.metadata),
     read(address) {
       try {
-        return reader.get(formatIp(address));
+        return reader.get(ipaddr.fromByteArray([...address]).toString());
       } catch {
         // A damaged record costs its own clients their location, and nobody else.
         return undefined;

@@ -16,13 +16,6 @@ export function packIp(text: string): Bytes {
   return String.fromCharCode(...ipBytes(text));
 }
 
-export function formatIp(bytes: readonly number[]): string {
-  if (bytes.length === 4) return bytes.join('.');
-  const groups: string[] = [];
-  for (let at = 0; at < 16; at += 2) groups.push((((bytes[at] ?? 0) << 8) | (bytes[at + 1] ?? 0)).toString(16));
-  return groups.join(':');
-}
-
 function ipv4Bytes(text: string, start: number): number[] {
   const bytes = [0, 0, 0, 0];
   let index = 0;

@@ -1,25 +1,17 @@
-// What a peer says ends up in DNS answers and in probes, so it is checked as strictly as an annotation is.
+// What a peer says ends up in DNS answers and in probes, so it is checked.
+// The ranges are wider than the annotations', which a later release may widen.
 import * as z from 'zod/mini';
-import { canonicalIp, MAX_ADDRESSES } from '../../model/addresses.ts';
 import { sortedUnique } from '../../model/collections.ts';
-import { isDnsName, isGeoTag } from '../../model/names.ts';
+import { isDnsName } from '../../model/names.ts';
 import type { Policy } from '../../model/policy.ts';
+import { addressesSchema, tagSchema as tag } from '../../model/schemas.ts';
 import { MAX_DETAIL_LENGTH, STANDING_REASONS, type Standing } from '../../model/standing.ts';
 
 const DAY_SECONDS = 86_400;
 const MAX_TAGS = 1000;
 
 const wholeBetween = (min: number, max: number) => z.int().check(z.gte(min), z.lte(max));
-const tag = z.string().check(z.refine(isGeoTag));
-
-const addresses = z
-  .array(
-    z.string().check(
-      z.maxLength(45),
-      z.refine((ip) => canonicalIp(ip) === ip),
-    ),
-  )
-  .check(z.maxLength(MAX_ADDRESSES), z.overwrite<string[]>(sortedUnique));
+const addresses = addressesSchema.check(z.overwrite<string[]>(sortedUnique));
 
 export const standingSchema: z.ZodMiniType<Standing> = z
   .object({

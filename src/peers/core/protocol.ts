@@ -2,7 +2,7 @@
 // Unknown fields are ignored, so a later release may add some without a new version.
 import * as z from 'zod/mini';
 import { parseJson } from '../../model/json.ts';
-import { isGeoTag } from '../../model/names.ts';
+import { tagSchema as tag } from '../../model/schemas.ts';
 
 export const PROTOCOL_VERSION = 1;
 export const MAX_FRAME_BYTES = 1024 * 1024;
@@ -12,7 +12,6 @@ export const MAX_HOSTS_PER_FRAME = 500;
 export const MAX_HOSTS_PER_PEER = 200_000;
 const MAX_PEERS = 1000;
 
-const tag = z.string().check(z.refine(isGeoTag));
 const versions = z.array(z.int()).check(z.maxLength(16));
 const index = z.nullable(z.int().check(z.nonnegative()));
 const perHost = <Item extends z.ZodMiniType>(item: Item) => z.array(item).check(z.maxLength(MAX_HOSTS_PER_FRAME));

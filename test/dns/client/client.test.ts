@@ -35,6 +35,17 @@ describe('the lookup client', () => {
     });
   });
 
+  it('does not take BADVERS, whose low bits are 0, for an empty answer', async () => {
+    const { server } = await scriptedServer(() => ({ additionals: [{ type: 'OPT', name: '.', extendedRcode: 1 }] }));
+    expect((await client.query({ ...patient, server })).rcode).toBe('OTHER');
+  });
+
+  it('joins a character that is split between two strings of a TXT record', async () => {
+    const strings = [Buffer.of(0x61, 0xc3), Buffer.of(0xa9)];
+    const { server } = await scriptedServer(() => ({ answers: [record(name, 'TXT', strings)] }));
+    expect((await client.query({ ...patient, server, type: 'TXT' })).answers[0].data).toBe('aé');
+  });
+
   it('asks again over TCP when the reply is truncated', async () => {
     const answers = Array.from({ length: 256 }, (_, index) => record(name, 'A', `127.0.1.${index}`));
     const { server } = await scriptedServer(({ tcp }) => (tcp ? { answers } : { flags: TRUNCATED_RESPONSE }));

@@ -78,6 +78,16 @@ describe('resolving a hostname', () => {
     expect(silent.seen.map(({ name }) => name)).toEqual([LB, LB]);
   });
 
+  it('keeps to the first server for A, although it never answers AAAA', async () => {
+    const viewOf = (address) => zone([record(LB, 'A', address, 20)]);
+    const first = await scriptedServer((asked) => (asked.type === 'A' ? viewOf('127.0.1.1')(asked) : undefined));
+    const { watch, clock, lookups } = setUp(first.server, (await scriptedServer(viewOf('127.0.2.1'))).server);
+    await lookups(1);
+    clock.advance(20_000);
+    await lookups(2);
+    expect(watch.current().addresses).toEqual(['127.0.1.1']);
+  });
+
   it('looks again when the shortest TTL of the chain ends, and tells only of changes', async () => {
     const records = [...chain, ends[0]];
     const { watch, clock, timers, onChange, lookups } = setUp((await scriptedServer(zone(records))).server);

@@ -1,14 +1,13 @@
 import fc from 'fast-check';
 import ipaddr from 'ipaddr.js';
 import { expect, it } from 'vitest';
-import { formatIp, ipBytes } from '../../../src/dns/wire/ip.ts';
+import { ipBytes } from '../../../src/dns/wire/ip.ts';
 
-it('reads and writes any address as ipaddr.js does', () => {
+it('reads any address as ipaddr.js does', () => {
   const sparseByte = fc.oneof(fc.constant(0), fc.constant(0), fc.nat(255));
   const bytes = fc.oneof(...[4, 16].map((length) => fc.array(sparseByte, { minLength: length, maxLength: length })));
   const property = fc.property(bytes, (address) => {
     expect(ipBytes(ipaddr.fromByteArray(address).toString())).toEqual(address);
-    expect(ipaddr.parse(formatIp(address)).toByteArray()).toEqual(address);
   });
   fc.assert(property, { seed: 1, numRuns: 2000 });
 });
