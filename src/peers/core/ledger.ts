@@ -31,6 +31,8 @@ export type LedgerOptions = {
   readonly prober: Prober;
   /** Whether the peer has ever had an address. */
   located(): boolean;
+  /** Nothing expires before this time. */
+  sparedUntil(): number;
   onChange(host: string): void;
 };
 
@@ -214,7 +216,7 @@ export class Ledger {
           now: clock.now(),
           peerState: this.#state,
           located: this.#options.located(),
-          timeoutMs,
+          timeoutMs: Math.max(timeoutMs, this.#options.sparedUntil() - silence.since),
           prober,
           onProbeChange: this.#review,
         })

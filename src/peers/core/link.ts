@@ -81,6 +81,11 @@ export class Link {
     return this.#options.clock.now() - this.#notReadyAt < STARTING_MS;
   }
 
+  /** When a replica last said so. */
+  get startingAt(): number {
+    return this.#notReadyAt;
+  }
+
   /** Whether a connection is being made. */
   get dialling(): boolean {
     return this.#connection?.welcomed === false;

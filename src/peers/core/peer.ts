@@ -13,7 +13,7 @@ import type { PollResult } from './poll-standing.ts';
 import { Poller } from './poller.ts';
 import type { Witness } from './protocol.ts';
 import { RelayChooser } from './relay-chooser.ts';
-import { MISSED_ATTEMPTS, QUIET_MS, SILENT_MS } from './timing.ts';
+import { MISSED_ATTEMPTS, QUIET_MS, SILENT_MS, STARTING_TIMEOUTS } from './timing.ts';
 import type { Ask, Dial } from './transports.ts';
 
 export type PeerAddresses = {
@@ -78,6 +78,7 @@ export class Peer {
       tag,
       timeoutMs,
       located: () => this.#located,
+      sparedUntil: () => this.#sparedUntil(),
       onChange: context.onStandingChange,
     });
     this.link =
@@ -195,12 +196,20 @@ export class Peer {
     else if (this.#state !== 'expired') {
       // Where nothing is polled, the missed attempts are the heartbeats.
       const asking = this.#poller && this.#poller.misses < MISSED_ATTEMPTS && addressesOf(this.tag).dns.length > 0;
-      this.#state = silentMs >= settings.timeoutSeconds * 1000 && !asking ? 'expired' : 'silent';
+      this.#state =
+        silentMs >= settings.timeoutSeconds * 1000 && !asking && now >= this.#sparedUntil() ? 'expired' : 'silent';
     }
     // A peer with a stale view refuses most hosts and vouches for a few, so each must expire on its own misses.
     // One that is starting vouches for none.
     const hostByHost = this.#state === 'expired' && this.#poller?.replying && !this.link?.starting;
     this.ledger.setState(hostByHost ? 'silent' : this.#state, this.#aliveAt);
+  }
+
+  /** A restart must move no traffic, and that of a large cluster's only replica can outlast the timeout. */
+  #sparedUntil(): number {
+    const timeoutMs = this.#context.settings.timeoutSeconds * 1000;
+    const startingAt = this.link?.startingAt ?? Number.NEGATIVE_INFINITY;
+    return Math.min(startingAt + timeoutMs, this.#linkedAt + STARTING_TIMEOUTS * timeoutMs);
   }
 
   #feedFrom(source: Source | undefined): void {

@@ -7,6 +7,8 @@ export const QUIET_MS = 1250;
 /** From here on the rules for a silent peer apply. */
 export const SILENT_MS = 2000;
 export const MISSED_ATTEMPTS = 3;
+/** A peer that keeps saying that it is starting is believed for this many timeouts in all. */
+export const STARTING_TIMEOUTS = 3;
 export const POLL_TIMEOUT_MS = 1000;
 
 /** The most that one gap between two ticks can count for. */

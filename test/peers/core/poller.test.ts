@@ -129,12 +129,13 @@ it('keeps the one host that a stale peer vouches for, and expires the others', (
   expect(hosts.filter((host) => eu.sees('us', host).heard !== 'expired')).toEqual([hosts[0]]);
 });
 
-it('asks little of a linked peer that is starting, and still gives up on all its hosts at the timeout', () => {
+it('asks little of a linked peer that is starting, and gives up on all its hosts after three timeouts', () => {
   const { stage, hosts, eu } = restarting();
   const { queries } = stage.network.traffic;
   stage.clock.advance(9000);
   expect(stage.network.traffic.queries - queries).toBeLessThan(2000);
-  expect(eu.sees('us', hosts.at(-1)).heard).toBe('held');
+  stage.clock.advance(20_000);
+  expect(hosts.filter((host) => eu.sees('us', host).heard !== 'held')).toEqual([]);
   stage.clock.advance(2000);
   expect(hosts.filter((host) => eu.sees('us', host).heard !== 'expired')).toEqual([]);
 });

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { SERVFAIL } from '../../simulation/site.ts';
 import { DOWN, HOST, healthy, manyHosts, POLICY, PROBED, UP } from '../facts.ts';
 import { Stage } from './stage.ts';
 
@@ -209,5 +210,50 @@ describe('a remembered peer whose address has never been found', () => {
     stage.clock.advance(30_000);
     at.us = ['us'];
     expect(secondsToExpiry()).toBe(10);
+  });
+});
+
+describe('a linked peer whose only replica restarts', () => {
+  function restarted({ policy = POLICY, downMs = 1000 } = {}) {
+    const stage = new Stage();
+    const { eu } = stage.pair(UP, { policy });
+    stage.network.remove('us');
+    stage.clock.advance(downMs);
+    const us = Object.assign(stage.start('us', ['eu'], { open: false }), { answer: () => SERVFAIL });
+    const untilExpired = () => stage.timeUntil(() => eu.sees('us').heard === 'expired');
+    return { stage, eu, us, untilExpired };
+  }
+
+  it.each([0, 1000, 3000, 7000])('never expires in a start of 20 s, after %i ms down', (downMs) => {
+    const { stage, eu, us } = restarted({ downMs });
+    stage.clock.advance(20_000);
+    us.announce(UP);
+    us.fleet.open();
+    stage.clock.advance(15_000);
+    expect(eu.changes.filter(({ standings }) => standings[0].heard === 'expired')).toEqual([]);
+    expect(eu.sees('us').heard).toBe('link');
+  });
+
+  it('expires after three timeouts when it never gets ready', () => {
+    expect(restarted().untilExpired()).toBeCloseTo(29_000, -3);
+  });
+
+  it('expires one timeout after it vanishes in its start', () => {
+    const { stage, untilExpired } = restarted();
+    stage.clock.advance(5000);
+    stage.network.cut('eu', 'us');
+    expect(untilExpired()).toBeCloseTo(10_000, -3);
+  });
+
+  it('stays expired when it begins to start too late', () => {
+    const { stage, eu } = restarted({ downMs: 11_000 });
+    stage.clock.advance(5000);
+    expect([eu.status('us').state, eu.sees('us').heard]).toEqual(['expired', 'expired']);
+  });
+
+  it('is withdrawn as soon as ever when our probe of it fails', () => {
+    const { stage, eu } = restarted({ policy: PROBED });
+    stage.probeOutcome = () => 'hangs';
+    expect(stage.timeUntil(() => !eu.sees('us').standing.eligible)).toBeLessThan(3500);
   });
 });
