@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { demoteMainThread } from '../dns/priority.ts';
 import { keepHeapSmall, letYoungHeapGrow } from '../system/heap.ts';
 import { untilInterrupted } from './interrupt.ts';
 import { addKubeOptions, kubeOptionsFrom } from './kube-options.ts';
@@ -20,6 +21,7 @@ export function define(command: Command): void {
       signal,
     });
     keepHeapSmall();
+    if (controller.dnsAddresses.length > 0) demoteMainThread();
     void controller.ready.then(letYoungHeapGrow);
     await controller.stopped;
   });
