@@ -52,10 +52,17 @@ function sharingProblems({ key, config, object }: RouteState, state: HostState |
   return problems;
 }
 
+/** Hosts share Policy objects, so nearly every comparison is the same as the last one for that peer. */
+const lastCompared = new WeakMap<Policy, { readonly ours: Policy; readonly parts: string }>();
+
 function differences(ours: Policy, theirs: Policy): string {
   if (ours === theirs) return '';
-  return (Object.keys(POLICY_PARTS) as (keyof Policy)[])
+  const last = lastCompared.get(theirs);
+  if (last?.ours === ours) return last.parts;
+  const parts = (Object.keys(POLICY_PARTS) as (keyof Policy)[])
     .filter((part) => !sameJson(ours[part], theirs[part]))
     .map((part) => POLICY_PARTS[part])
     .join('; ');
+  lastCompared.set(theirs, { ours, parts });
+  return parts;
 }

@@ -1,8 +1,9 @@
 // Most hosts have the same Policy and the same Standing as many others, so a batch lists each of them once.
 import { isHost, LOCAL_TARGETS_PREFIX, type Zone, zoneOf } from '../../model/names.ts';
 import type { Policy } from '../../model/policy.ts';
+import type { Standing } from '../../model/standing.ts';
 import { policySchema, standingSchema } from './fact-schemas.ts';
-import { type Fact, type FactTable, policyText } from './facts.ts';
+import { type Fact, type FactTable, policyText, sameStanding } from './facts.ts';
 import { type Batch, MAX_HOSTS_PER_FRAME, ProtocolError } from './protocol.ts';
 
 /** With the hosts' names, this keeps a frame well under MAX_FRAME_BYTES. */
@@ -14,6 +15,7 @@ export function packBatch(tag: string, waiting: Set<string>, { facts }: FactTabl
   const batch: Batch = { type: 'facts', tag, policies: [], standings: [], hosts: [], gone: [] };
   const places = new Map<string, number>();
   let sharedLength = 0;
+  let last: { readonly standing: Standing; readonly place: number } | undefined;
 
   function placeIn(list: unknown[], value: unknown, text: string): number {
     let place = places.get(text);
@@ -23,6 +25,14 @@ export function packBatch(tag: string, waiting: Set<string>, { facts }: FactTabl
       sharedLength += text.length;
     }
     return place;
+  }
+
+  // Each host has a Standing object of its own, and in a burst they are all alike.
+  function placeOf(standing: Standing): number {
+    if (!last || !sameStanding(standing, last.standing)) {
+      last = { standing, place: placeIn(batch.standings, standing, JSON.stringify(standing)) };
+    }
+    return last.place;
   }
 
   for (const host of waiting) {
@@ -37,7 +47,7 @@ export function packBatch(tag: string, waiting: Set<string>, { facts }: FactTabl
     batch.hosts.push([
       host,
       policy ? placeIn(batch.policies, policy, policyText(policy)) : null,
-      standing ? placeIn(batch.standings, standing, JSON.stringify(standing)) : null,
+      standing ? placeOf(standing) : null,
     ]);
   }
   return batch;
