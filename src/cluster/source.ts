@@ -1,6 +1,6 @@
 import type { Clock } from '../model/clock.ts';
 import type { Log } from '../model/log.ts';
-import { kindId } from '../model/object.ts';
+import { isSameKind, kindId } from '../model/object.ts';
 import type { KindStatus, Source, WatchRequest } from '../objects/source.ts';
 import type { ObjectStore } from '../objects/store.ts';
 import { childController } from '../system/child-controller.ts';
@@ -46,7 +46,7 @@ class ClusterSource implements Source {
     for (const { kind } of requests) {
       if (seen.has(kindId(kind))) continue;
       seen.add(kindId(kind));
-      const scopes = scopesOf(requests.filter((request) => kindId(request.kind) === kindId(kind)));
+      const scopes = scopesOf(requests.filter((request) => isSameKind(request.kind, kind)));
       this.#watches.push(scopes.map((scope) => new ScopeWatch(scope, { ...shared, kind })));
     }
     this.#checkSynced();

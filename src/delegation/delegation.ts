@@ -4,7 +4,7 @@ import { canonicalIp } from '../model/addresses.ts';
 import type { Clock } from '../model/clock.ts';
 import { sameList, sortedUnique } from '../model/collections.ts';
 import { type Log, messageOf } from '../model/log.ts';
-import { kindId, type ResourceKind } from '../model/object.ts';
+import { isSameKind, type ResourceKind } from '../model/object.ts';
 import type { HostnameResolver } from '../model/ports.ts';
 import type { Problem } from '../model/problem.ts';
 import type { ReconcilerView } from '../model/state.ts';
@@ -139,7 +139,7 @@ export class Delegation {
     const { settings, store } = this.#options;
     const { namespace, name } = (after ?? before)?.metadata ?? {};
     if (namespace !== settings.namespace) return false;
-    if (kindId(kind) === kindId(DNS_ENDPOINT)) {
+    if (isSameKind(kind, DNS_ENDPOINT)) {
       return settings.zones.some((zone) => delegationObjectName(zone) === name);
     }
     const isSource = name === settings.delegation.dnsService || isIpSource(before) || isIpSource(after);

@@ -1,7 +1,7 @@
 import { compareText, MultiMap, sortedUnique } from '../model/collections.ts';
 import type { Log } from '../model/log.ts';
 import type { Zone } from '../model/names.ts';
-import { kindId } from '../model/object.ts';
+import { isSameKind } from '../model/object.ts';
 import type { Problem } from '../model/problem.ts';
 import { DNS_ENDPOINT, type DnsEndpoint, hasDnsType, isManagedByUs } from '../objects/dns-endpoint.ts';
 import type { ObjectStore } from '../objects/store.ts';
@@ -64,7 +64,7 @@ export function serveStaticRecords({ store, responder, namespaces, zones, log }:
   }
   store.subscribe(({ kind, before, after }) => {
     const metadata = (after ?? before)?.metadata;
-    if (metadata && kindId(kind) === kindId(DNS_ENDPOINT) && namespaces.includes(metadata.namespace)) {
+    if (metadata && isSameKind(kind, DNS_ENDPOINT) && namespaces.includes(metadata.namespace)) {
       update(metadata.namespace, metadata.name, after);
     }
   });

@@ -73,7 +73,6 @@ class FolderSource implements Source {
 
   async #run(onSynced: () => void): Promise<void> {
     const { directory, log, signal } = this.#options;
-    signal.addEventListener('abort', () => this.#changes.notify(), { once: true });
     while (!signal.aborted) {
       try {
         if (await this.#scan()) {
@@ -87,7 +86,8 @@ class FolderSource implements Source {
           log.error({ directory, detail }, 'the manifests cannot be listed; the last objects stay in force');
         this.#failure = { since: this.#failure?.since ?? performance.now(), detail };
       }
-      await this.#changes.next(Math.min(MAX_POLL_MS, Math.max(MIN_POLL_MS, this.#marks.size * POLL_MS_PER_FILE)));
+      const pollMs = Math.min(MAX_POLL_MS, Math.max(MIN_POLL_MS, this.#marks.size * POLL_MS_PER_FILE));
+      await this.#changes.sleep(pollMs, signal);
     }
     this.#changes.follow([]);
   }
@@ -123,7 +123,7 @@ class FolderSource implements Source {
       const stats = await statIfPresent(file).catch(() => undefined);
       if (!stats || markOf(stats) !== mark) {
         complete &&= this.#marks.has(file);
-        this.#changes.notify();
+        this.#changes.ring();
         continue;
       }
       this.#marks.set(file, mark);

@@ -54,6 +54,11 @@ export function kindId({ group, kind }: Pick<ResourceKind, 'group' | 'kind'>): s
   return group === '' ? kind : `${kind}.${group}`;
 }
 
+/** Two Mappers may each describe the same kind. */
+export function isSameKind(a: Pick<ResourceKind, 'group' | 'kind'>, b: Pick<ResourceKind, 'group' | 'kind'>): boolean {
+  return a.kind === b.kind && a.group === b.group;
+}
+
 export function groupOf(apiVersion: string): string {
   return apiVersion.includes('/') ? apiVersion.slice(0, apiVersion.indexOf('/')) : '';
 }

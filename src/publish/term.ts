@@ -2,7 +2,7 @@ import { hasStatus } from '../cluster/api-error.ts';
 import type { ApiClient } from '../cluster/client.ts';
 import type { Clock } from '../model/clock.ts';
 import type { Log } from '../model/log.ts';
-import type { ResourceKind } from '../model/object.ts';
+import { isSameKind, type ResourceKind } from '../model/object.ts';
 import type { Problem } from '../model/problem.ts';
 import { type ReconcilerEvent, type ReconcilerView, type RouteState, routeKey } from '../model/state.ts';
 import { DNS_ENDPOINT, type DnsEndpoint, dnsEndpointName } from '../objects/dns-endpoint.ts';
@@ -109,7 +109,7 @@ export class Term {
   storeChanged(change: StoreChange): void {
     const { fresh, scope } = this.#context;
     const { kind, before, after } = change;
-    const isRoute = scope.kinds.some((one) => one.kind === kind.kind && one.group === kind.group);
+    const isRoute = scope.kinds.some((one) => isSameKind(one, kind));
     const metadata = (after ?? before)?.metadata;
     if (!metadata || (!isRoute && !isEndpoint(kind))) return;
     fresh.storeChanged(change);
@@ -148,8 +148,8 @@ export class Term {
   }
 }
 
-function isEndpoint({ group, kind }: ResourceKind): boolean {
-  return kind === DNS_ENDPOINT.kind && group === DNS_ENDPOINT.group;
+function isEndpoint(kind: ResourceKind): boolean {
+  return isSameKind(kind, DNS_ENDPOINT);
 }
 
 function keyOf({ namespace, name }: Omit<Ref, 'kind'>): string {

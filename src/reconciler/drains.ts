@@ -1,5 +1,5 @@
 import { ineligible } from '../health/standing.ts';
-import { kindId, type Labels, type Lookup } from '../model/object.ts';
+import { isSameKind, type Labels, type Lookup } from '../model/object.ts';
 import type { RouteConfig } from '../model/policy.ts';
 import type { Standing } from '../model/standing.ts';
 import { CONFIG_MAP, type ConfigMap, DRAIN_ALL_KEY, DRAIN_CONFIG_MAP, drainKey, routeKeyOf } from '../objects/drain.ts';
@@ -18,7 +18,7 @@ export class Drains {
   /** Those of the routes whose drain this change may have begun or ended. */
   touchedBy({ kind, before, after }: StoreChange, routes: ReadonlyMap<string, unknown>): Iterable<string> {
     const { namespace, name } = (after ?? before)?.metadata ?? {};
-    if (name !== DRAIN_CONFIG_MAP || namespace !== this.#namespace || kindId(kind) !== kindId(CONFIG_MAP)) return [];
+    if (name !== DRAIN_CONFIG_MAP || namespace !== this.#namespace || !isSameKind(kind, CONFIG_MAP)) return [];
     const [was, is] = [entriesOf(before), entriesOf(after)];
     const changed = Object.keys({ ...was, ...is }).filter((entry) => entry in was !== entry in is);
     return changed.includes(DRAIN_ALL_KEY) ? routes.keys() : changed.map(routeKeyOf).filter((key) => routes.has(key));

@@ -3,7 +3,7 @@ import { compact, sortedUnique } from '../model/collections.ts';
 import { messageOf } from '../model/log.ts';
 import type { HostMemory } from '../model/memory.ts';
 import { localTargetsName } from '../model/names.ts';
-import { type KubeObject, kindId, type Lookup, type ResourceKind } from '../model/object.ts';
+import { isSameKind, type KubeObject, type Lookup, type ResourceKind } from '../model/object.ts';
 import type { Watch } from '../model/ports.ts';
 import type { Problem } from '../model/problem.ts';
 import { parseRouteKey, type RouteState, routeKey } from '../model/state.ts';
@@ -57,7 +57,7 @@ export class RouteTable {
     const mapper = this.#mappers.get(kind.kind);
     const versions = [before, after].filter((object) => object !== undefined);
     const annotated = versions.find(({ metadata }) => metadata.annotations)?.metadata;
-    if (annotated && mapper && kindId(mapper.kind) === kindId(kind)) {
+    if (annotated && mapper && isSameKind(mapper.kind, kind)) {
       this.#touch(routeKey(kind.kind, annotated.namespace, annotated.name));
     }
     const questions = questionsAbout(kind, versions);

@@ -1,7 +1,7 @@
 import { type ApiClient, ignoreNotFound } from '../cluster/client.ts';
 import { objectPath } from '../cluster/paths.ts';
 import type { Mapper } from '../mappers/mapper.ts';
-import { type KubeObject, kindId } from '../model/object.ts';
+import { isSameKind, type KubeObject } from '../model/object.ts';
 import type { ReconcilerView, RouteState } from '../model/state.ts';
 import { ENDPOINT_SLICE } from '../objects/endpoint-slice.ts';
 import { SERVICE } from '../objects/service.ts';
@@ -37,8 +37,8 @@ export async function guardDeletion(
   const { mappers, view, client } = options;
   // EndpointSlices come and go with the pods, and a namespace's deletion is never blocked.
   const guarded = [SERVICE, ...mappers.flatMap(({ reads }) => reads)]
-    .filter((read) => read.namespaced && kindId(read) !== kindId(ENDPOINT_SLICE))
-    .find((read) => kindId(read) === kindId(kind));
+    .filter((read) => read.namespaced && !isSameKind(read, ENDPOINT_SLICE))
+    .find((read) => isSameKind(read, kind));
   if (operation !== 'DELETE' || !guarded || !oldObject) return {};
   const { name, namespace, uid, annotations } = oldObject.metadata;
   if (readBoolean(annotations?.[ANNOTATION_KEYS.allowDeletion] ?? '')) return {};

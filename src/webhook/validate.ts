@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Mapper } from '../mappers/mapper.ts';
-import { type KubeObject, kindId, type Lookup } from '../model/object.ts';
+import { isSameKind, type KubeObject, type Lookup } from '../model/object.ts';
 import type { Problem } from '../model/problem.ts';
 import type { ReconcilerView } from '../model/state.ts';
 import { trimObject } from '../objects/trim.ts';
@@ -24,7 +24,7 @@ const MAX_WARNINGS = 10;
  * already there never blocks: the route must stay open to a drain, to other controllers and to its own mending.
  */
 export function validate({ kind, object, oldObject }: Admission, options: ValidateOptions): Verdict {
-  const mapper = options.mappers.find((candidate) => kindId(candidate.kind) === kindId(kind));
+  const mapper = options.mappers.find((candidate) => isSameKind(candidate.kind, kind));
   if (!mapper || !object || !isInScope(object, options.scope)) return {};
   if (oldObject && isDeepStrictEqual(intentOf(object), intentOf(oldObject))) return {};
 
