@@ -16,7 +16,7 @@ export type Contender = { readonly server: Server; readonly queries: string };
 
 const LOAD_CORE = '1';
 const QUERIES_IN_FILE = 50_000;
-const ROUNDS = 5;
+const ROUNDS = 11;
 const ROUND_SECONDS = 0.8;
 
 /** A file of packets for `dnsperf -B`, which asks for the hosts in a scattered order. */

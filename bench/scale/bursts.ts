@@ -2,8 +2,8 @@
 import { setTimeout } from 'node:timers/promises';
 import { waitUntil } from '../../local-playground/lab/wait.ts';
 import { apiWrites } from '../api-writes.ts';
-import { eachOf, megabytes, range, report, timed } from '../figures.ts';
-import { type Cluster, type Pair, queueDepth, timeChange, untilWritten } from './pair.ts';
+import { cpuSeconds, eachOf, megabytes, percentile, range, report, timed } from '../figures.ts';
+import { type Cluster, type Pair, queueDepth, untilWritten } from './pair.ts';
 import { untilAnswered } from './sweep.ts';
 import { drainMap, nameOf, sliceOf } from './tenants.ts';
 
@@ -39,16 +39,23 @@ export async function measureBacklog(pair: Pair): Promise<void> {
   await setDrain(pair, keys, drained);
   await waitUntil('the backlog', async () => (await queueDepth(eu)) >= drained.length * 0.9, { intervalMs: 1000 });
   const depth = await queueDepth(eu);
-  const [answers, writes]: number[][] = [[], []];
+  const [answers, afterSlice, writes]: number[][] = [[], [], []];
   for (const tenant of range(0, SPARED)) {
     const isWritten = async () =>
       !JSON.stringify((await eu.apiServer.client.get(endpointOf(tenant))).spec).includes('localtargets-');
     const written = timed(() => waitUntil('the DNSEndpoint', isWritten, { intervalMs: 20 }));
-    answers.push(await timeChange(pair, tenant, false));
+    const [sliceMs, answerMs] = await Promise.all([
+      timed(() => eu.objects.apply(sliceOf(tenant, false))),
+      timed(() => untilAnswered(us.controller, [tenant], us.address)),
+    ]);
+    answers.push(answerMs);
+    afterSlice.push(answerMs - sliceMs);
     writes.push(await written);
   }
   const waiting = `${depth} to ${await queueDepth(eu)} writes pending`;
   report(`One application fails, ${waiting}: slowest of ${SPARED}`, Math.max(...answers), 'ms', { atMost: 500 });
+  report('  the same, median', percentile(answers, 0.5), 'ms');
+  report('  after the API server has confirmed the EndpointSlice: slowest', Math.max(...afterSlice), 'ms');
   report('  until its own DNSEndpoint is written: slowest', Math.max(...writes), 'ms');
   await eu.objects.apply(...range(0, SPARED).map((tenant) => sliceOf(tenant)));
   await setDrain(pair, []);
@@ -59,10 +66,15 @@ export async function measureBacklog(pair: Pair): Promise<void> {
 /** With no other replica, the peer finds every host silent, and works through that on the same cores. */
 export async function measureLoneRestart({ eu, us }: Pair): Promise<void> {
   const writes = await apiWrites([eu, us]);
-  await eu.controller.stop();
-  const startMs = await timed(() => eu.controller.start());
-  await untilWritten(eu, us);
-  report("A cluster's only replica restarts, until ready", startMs / 1000, 's', { atMost: 10 });
+  for (const when of ['', ' once more']) {
+    await eu.controller.stop();
+    const before = cpuSeconds(eu.apiServer.pid);
+    const startMs = await timed(() => eu.controller.start());
+    report(`A cluster's only replica restarts${when}, until ready`, startMs / 1000, 's', { atMost: 10 });
+    report('  CPU of the controller', cpuSeconds(eu.controller.pid), 's');
+    report('  CPU of its API server', cpuSeconds(eu.apiServer.pid) - before, 's');
+    await untilWritten(eu, us);
+  }
   report('  writes in either cluster', (await apiWrites([eu, us])) - writes, '', { atMost: 0 });
 }
 
