@@ -49,7 +49,8 @@ export class RelayChooser {
     this.#chosen = choice.link;
     choice.link.relay(this.#tag, true);
     const table = choice.link.tableOf(this.#tag);
-    const trusted = table && (table.complete || !this.#linkedOnly);
+    // Only with a fresh witness: hosts that were heard while the peer counts as silent would never expire.
+    const trusted = table && now - choice.at < SILENT_MS && (table.complete || !this.#linkedOnly);
     return { witnessedAt, relayed: trusted ? { via: choice.via, table } : undefined };
   }
 

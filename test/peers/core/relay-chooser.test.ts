@@ -55,6 +55,20 @@ it("waits for a relay's snapshot that holds up its heartbeats for seconds", () =
   expect(eu.sees('us')).toMatchObject({ heard: 'relay', standing: UP });
 });
 
+it('lets the peer expire when nothing follows such a snapshot', () => {
+  const { stage, eu, us } = fleetOf(['eu', 'us', 'za']);
+  for (const host of manyHosts(5000)) us.announce(UP, host);
+  stage.clock.advance(1000);
+  stage.network.route('eu', 'za').bytesPerMs = 40;
+  stage.network.tamper = (frame) => {
+    if (frame === '{"type":"synced","tag":"us"}') stage.network.tamper = () => undefined;
+    return frame;
+  };
+  stage.network.cut('eu', 'us');
+  stage.clock.advance(30_000);
+  expect(eu.sees('us', manyHosts(1)[0]).heard).toBe('expired');
+});
+
 it('leaves a relay that only polls for one that is linked', () => {
   const { stage, eu, us } = fleetOf(['ap', 'eu', 'us', 'za']);
   stage.network.cut('za', 'us', 'link');
