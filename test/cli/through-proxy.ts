@@ -85,6 +85,14 @@ try {
     subjects: [{ kind: 'ServiceAccount', ...metadata }],
   });
   const viewer = await api.kubeconfigFor(metadata.namespace, metadata.name);
+  const spec = {
+    user: `system:serviceaccount:${metadata.namespace}:${metadata.name}`,
+    resourceAttributes: { namespace: metadata.namespace, verb: 'list', resource: 'services' },
+  };
+  await waitUntil('the first right to count', async () => {
+    const review = await api.client.request('POST', '/apis/authorization.k8s.io/v1/subjectaccessreviews', { spec });
+    return review.status.allowed;
+  });
   const [wildcard, notServed, forbidden] = await Promise.all([
     admin('explain', `*.app.${ZONE}`, '--without', 'eu,us', '-o', 'json'),
     admin('explain', `ap.${ZONE}`),
