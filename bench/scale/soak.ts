@@ -18,7 +18,7 @@ export async function measureSoak(pair: Pair, minutes: number): Promise<void> {
   const { eu, us, routes } = pair;
   const seconds = minutes * 60;
   const start = performance.now();
-  const until = (second: number) => setTimeout(start + second * 1000 - performance.now());
+  const until = (second: number) => setTimeout(Math.max(0, start + second * 1000 - performance.now()));
   const down = new Set<number>();
 
   const changing = eachOf(range(0, seconds * RATE), 16, async (change) => {
