@@ -3,7 +3,7 @@ import { setTimeout } from 'node:timers/promises';
 import { waitUntil } from '../../local-playground/lab/wait.ts';
 import { apiWrites } from '../api-writes.ts';
 import { cpuSeconds, eachOf, megabytes, percentile, range, report, timed } from '../figures.ts';
-import { type Cluster, type Pair, queueDepth, untilWritten } from './pair.ts';
+import { type Cluster, type Pair, queueDepth, timeChange, untilWritten } from './pair.ts';
 import { untilAnswered } from './sweep.ts';
 import { drainMap, nameOf, sliceOf } from './tenants.ts';
 
@@ -44,10 +44,7 @@ export async function measureBacklog(pair: Pair): Promise<void> {
     const isWritten = async () =>
       !JSON.stringify((await eu.apiServer.client.get(endpointOf(tenant))).spec).includes('localtargets-');
     const written = timed(() => waitUntil('the DNSEndpoint', isWritten, { intervalMs: 20 }));
-    const [sliceMs, answerMs] = await Promise.all([
-      timed(() => eu.objects.apply(sliceOf(tenant, false))),
-      timed(() => untilAnswered(us.controller, [tenant], us.address)),
-    ]);
+    const { sliceMs, answerMs } = await timeChange(pair, tenant, false);
     answers.push(answerMs);
     afterSlice.push(answerMs - sliceMs);
     writes.push(await written);

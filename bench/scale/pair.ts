@@ -61,10 +61,11 @@ export function queueDepth({ controller }: Cluster): Promise<number> {
   return metricOf(controller, 'gslb_lite_write_queue_depth');
 }
 
-/** From before the EndpointSlice write in eu is sent, until us gives the new answer. */
-export function timeChange({ eu, us }: Pair, tenant: number, ready: boolean): Promise<number> {
-  const expected = ready ? eu.address : us.address;
-  return timed(() =>
-    Promise.all([eu.objects.apply(sliceOf(tenant, ready)), untilAnswered(us.controller, [tenant], expected)]),
-  );
+/** From before the EndpointSlice write in eu is sent, until it is confirmed and until us gives the new answer. */
+export async function timeChange({ eu, us }: Pair, tenant: number, ready: boolean) {
+  const [sliceMs, answerMs] = await Promise.all([
+    timed(() => eu.objects.apply(sliceOf(tenant, ready))),
+    timed(() => untilAnswered(us.controller, [tenant], ready ? eu.address : us.address)),
+  ]);
+  return { sliceMs, answerMs };
 }

@@ -21,7 +21,8 @@ export async function measureSteady(pair: Pair) {
   const failures: number[] = [];
   for (const round of range(0, FAILURES)) {
     const tenant = (round * 7919) % routes;
-    failures.push(await timeChange(pair, tenant, false));
+    const { sliceMs, answerMs } = await timeChange(pair, tenant, false);
+    failures.push(Math.max(sliceMs, answerMs));
     await timeChange(pair, tenant, true);
     await setTimeout(30);
   }

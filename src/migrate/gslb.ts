@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { groupOf, type KubeObject, type Labels, type ResourceKind } from '../model/object.ts';
+import { groupOf, isSameKind, type KubeObject, type Labels, type ResourceKind } from '../model/object.ts';
 import type { Problem } from '../model/problem.ts';
 import { ANNOTATION_KEYS as KEYS } from '../policy/keys.ts';
 import { userAnnotations } from '../policy/parse.ts';
@@ -45,7 +45,7 @@ export const specSchema = z.looseObject({
 export type GslbSpec = z.infer<typeof specSchema>;
 
 export function isGslb({ apiVersion, kind }: Pick<KubeObject, 'apiVersion' | 'kind'>): boolean {
-  return GSLB_KINDS.some((gslb) => gslb.kind === kind && gslb.group === groupOf(apiVersion));
+  return GSLB_KINDS.some((gslb) => isSameKind(gslb, { group: groupOf(apiVersion), kind }));
 }
 
 /** The annotations that say what the Gslb says. What they cannot say adds to `problems`. */

@@ -1,6 +1,6 @@
 import { INGRESS } from '../mappers/ingress.ts';
 import { ROUTE_KINDS } from '../mappers/registry.ts';
-import { groupOf, type KubeObject, type Lookup, type ResourceKind } from '../model/object.ts';
+import { groupOf, isSameKind, type KubeObject, type Lookup, type ResourceKind } from '../model/object.ts';
 import { matchesSelector } from '../objects/selector.ts';
 import { ObjectStore } from '../objects/store.ts';
 import type { GslbSpec } from './gslb.ts';
@@ -53,7 +53,9 @@ export function targetOf(
 export function lookupOf(objects: readonly KubeObject[]): Lookup {
   const store = new ObjectStore();
   for (const object of objects) {
-    const kind = ROUTE_KINDS.find((known) => known.kind === object.kind && known.group === groupOf(object.apiVersion));
+    const kind = ROUTE_KINDS.find((known) =>
+      isSameKind(known, { group: groupOf(object.apiVersion), kind: object.kind }),
+    );
     if (kind) store.put({ ...kind, indexKeys: undefined }, object);
   }
   return store;

@@ -24,5 +24,6 @@ function readPollReply(reply: DnsReply, name: string, server: HostPort): PollRep
   const addresses = answers
     .filter((record) => record.name === name && (record.type === 'A' || record.type === 'AAAA'))
     .flatMap(({ data }) => targetIp(data) ?? []);
-  return isReferral(reply) ? rejected('does not serve the zone') : { type: 'answer', addresses };
+  const referred = answers.length === 0 && isReferral(reply);
+  return referred ? rejected('does not serve the zone') : { type: 'answer', addresses };
 }

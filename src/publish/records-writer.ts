@@ -3,7 +3,7 @@ import { hasStatus, ignoreNotFound } from '../cluster/api-error.ts';
 import { discoverVersion } from '../cluster/list.ts';
 import { resourcePath, versionOf } from '../cluster/paths.ts';
 import { compareText } from '../model/collections.ts';
-import { groupOf, type KubeObject, type Labels } from '../model/object.ts';
+import { groupOf, isSameKind, type KubeObject, type Labels } from '../model/object.ts';
 import { type RouteState, routeKey } from '../model/state.ts';
 import type { DnsEndpoint } from '../objects/dns-endpoint.ts';
 import type { TermContext } from './context.ts';
@@ -77,7 +77,7 @@ export class RecordsWriter {
       return isOurs(current) && !scope.isOfOtherZones(current) && !mayBeTheirs ? remove : undefined;
     }
 
-    const kind = scope.kinds.find((one) => one.kind === owner.kind && one.group === groupOf(owner.apiVersion));
+    const kind = scope.kinds.find((one) => isSameKind(one, { group: groupOf(owner.apiVersion), kind: owner.kind }));
     const route = kind && store.get(kind, ref.namespace, owner.name);
     if (!route) return kind ? () => this.#removeIfOwnerIsGone(ref, key, current, kind) : undefined;
     if (!hasOptedIn(route) || route.metadata.deletionTimestamp) return remove;

@@ -48,5 +48,5 @@ function recordsOf({ answers, additionals }: DnsReply, name: string): DnsRecord[
 /** After NXDOMAIN the next server is asked too: a load balancer's name may be known only to an internal one. */
 function tellsOf(reply: DnsReply, name: string): boolean {
   if (reply.rcode !== 'NOERROR') return reply.rcode === 'NXDOMAIN' && aliasOf(reply, name) !== undefined;
-  return recordsOf(reply, name).length > 0 || !isReferral({ ...reply, answers: [] });
+  return recordsOf(reply, name).length > 0 || !isReferral(reply);
 }

@@ -66,10 +66,10 @@ export function readReply(packet: Buffer, question: Question): DnsReply | undefi
   return { ...reply, ...sections, rcode: extended ? 'OTHER' : rcode };
 }
 
-/** RFC 2308, section 2.2: NS records and no SOA make a referral, which says nothing about the name. */
-export function isReferral({ authoritative, answers, authorities }: DnsReply): boolean {
+/** RFC 2308, section 2.2: NS records and no SOA point to other servers, where the answers leave the question open. */
+export function isReferral({ authoritative, authorities }: DnsReply): boolean {
   const has = (type: RecordType): boolean => authorities.some((record) => record.type === type);
-  return !authoritative && answers.length === 0 && has('NS') && !has('SOA');
+  return !authoritative && has('NS') && !has('SOA');
 }
 
 function typeAt(packet: Buffer, offset: number): RecordType | undefined {

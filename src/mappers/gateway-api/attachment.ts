@@ -1,6 +1,6 @@
 // Which listeners take a route. It is worked out from the spec, so that it does not wait for a controller's status.
 import { normalizeName } from '../../model/names.ts';
-import type { Lookup, ResourceKind } from '../../model/object.ts';
+import { isSameKind, type Lookup, type ResourceKind } from '../../model/object.ts';
 import type { Problem } from '../../model/problem.ts';
 import { ANY_HOST, type Entrance, missingEntrance } from '../entrances.ts';
 import { limitGateways } from '../limits.ts';
@@ -32,7 +32,7 @@ export function entrancesOf(route: GatewayRoute, lookup: Lookup, problems: Probl
   let named = false;
   const entrances = limitGateways(route.spec?.parentRefs ?? [], problems).flatMap((ref) => {
     const { group = GATEWAY_GROUP, kind = 'Gateway', namespace = route.metadata.namespace } = ref;
-    const isKind = (candidate: ResourceKind) => candidate.group === group && candidate.kind === kind;
+    const isKind = (candidate: ResourceKind) => isSameKind(candidate, { group, kind });
     const setKind = [LISTENER_SET, X_LISTENER_SET].find(isKind);
     // Any other parent, such as a Service of a mesh, takes no traffic from outside.
     if (!setKind && !isKind(GATEWAY)) return [];
