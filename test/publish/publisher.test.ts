@@ -53,7 +53,9 @@ describeWith(['kube-apiserver'], 'the publisher, on a real API server', () => {
   const targets = async (name = 'app') => (await api.client.get(endpoint(name)))?.spec.endpoints.at(-1)?.targets;
   const status = async (name = 'app') =>
     JSON.parse((await api.client.get(ingress(name)))?.metadata.annotations?.[KEY] ?? 'null');
-  const events = () => api.client.list('v1', 'Event', namespace);
+  // Now and then the API server sends one of its own about a new Service: ClusterIPNotAllocated.
+  const events = async () =>
+    (await api.client.list('v1', 'Event', namespace)).filter((event) => event.reportingComponent === 'gslb-lite');
   const endpointNames = async () =>
     (await api.client.list('externaldns.k8s.io/v1alpha1', 'DNSEndpoint', namespace)).map(
       ({ metadata }) => metadata.name,
