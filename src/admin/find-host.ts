@@ -1,8 +1,13 @@
 import { distance } from 'fastest-levenshtein';
-import { compareText } from '../model/collections.ts';
-import { isHost, LOCAL_TARGETS_PREFIX, MAX_NAME_LENGTH, normalizeName, zoneOf } from '../model/names.ts';
-import { type HostState, routeKey } from '../model/state.ts';
-import { DNS_ENDPOINT, hasDnsType, isManagedByUs } from '../objects/dns-endpoint.ts';
+import { mergeRecords, type Origin, oldestFirst, originOf } from '../dns/static-origins.ts';
+import { TYPE } from '../dns/wire/constants.ts';
+import { toWireName } from '../dns/wire/names.ts';
+import type { Entry } from '../dns/zone/records.ts';
+import { NameTable } from '../dns/zone/table.ts';
+import { compareText, MultiMap } from '../model/collections.ts';
+import { isHost, MAX_NAME_LENGTH, normalizeName } from '../model/names.ts';
+import type { HostState } from '../model/state.ts';
+import { DNS_ENDPOINT } from '../objects/dns-endpoint.ts';
 import { inSlices } from '../system/slices.ts';
 import type { Fault } from './api.ts';
 import { HttpError } from './http-error.ts';
@@ -10,6 +15,8 @@ import { whyNotServed } from './not-served.ts';
 import type { Sources } from './sources.ts';
 
 const MAX_SUGGESTIONS = 3;
+/** Which host covers a name does not depend on what the hosts answer. */
+const ANY_ENTRY: Entry = { ttl: 0, answer: { type: 'unknown' } };
 
 /** The host that answers for a name: itself, or a wildcard. Otherwise it throws an HttpError that says why none does. */
 export async function findHost(sources: Sources, text: string): Promise<HostState> {
@@ -23,45 +30,46 @@ export async function findHost(sources: Sources, text: string): Promise<HostStat
   const { hosts } = sources.view;
   const exact = hosts.get(name);
   if (exact) return exact;
-  const fixed = staticRecord(sources, name);
-  const wildcard = name.startsWith(LOCAL_TARGETS_PREFIX) ? undefined : await coveringWildcard(sources, name);
+  const origins = staticOrigins(sources);
+  const wildcard = await coveringWildcard(sources, origins, name);
   if (wildcard) return wildcard;
-  const { reason, message } = fixed ?? (await whyNotServed(sources, name));
+  const { reason, message } = staticRecord(origins, name) ?? (await whyNotServed(sources, name));
   const suggestions = await nearestHosts(hosts.keys(), name);
   const hint = suggestions.length > 0 ? `. Did you mean ${suggestions.join(' or ')}?` : '';
   throw new HttpError(404, { reason, message: message + hint, suggestions });
 }
 
-/** As the responder does (RFC 4592 section 3.3.1): a name that exists hides the wildcards above it. */
-async function coveringWildcard(sources: Sources, name: string): Promise<HostState | undefined> {
-  const { hosts } = sources.view;
-  const zone = zoneOf(name, sources.settings.zones);
-  if (!zone) return undefined;
-  const labels = name.split('.');
-  const upwards = labels.map((_, index) => labels.slice(index).join('.'));
-  let encloser = upwards.findIndex((each) => each === zone.name || staticRecord(sources, each, 'TXT'));
-  await inSlices(hosts.keys(), (host) => {
-    // A name exists when a host is at or beneath it. A TXT record, or static records beneath it, do not count.
-    while (encloser > 0 && `.${host}`.endsWith(`.${upwards[encloser - 1]}`)) encloser--;
-  });
-  if (encloser <= 0) return undefined;
-  const hidden = upwards.slice(1, encloser).some((each) => staticRecord(sources, `*.${each}`, 'TXT'));
-  return hidden ? undefined : hosts.get(`*.${upwards[encloser]}`);
+/** Asks a table like the responder's, whose own is in another thread, or absent behind CoreDNS. */
+async function coveringWildcard(
+  { view, settings }: Sources,
+  origins: readonly Origin[],
+  name: string,
+): Promise<HostState | undefined> {
+  const wildcards = name
+    .split('.')
+    .flatMap((_, index, labels) => view.hosts.get(['*', ...labels.slice(index + 1)].join('.')) ?? []);
+  if (wildcards.length === 0) return undefined;
+
+  const table = new NameTable(settings.zones);
+  await inSlices(view.hosts.keys(), (host) => table.set(host, ANY_ENTRY));
+  const holders = new MultiMap<Origin>();
+  for (const origin of origins) for (const each of origin.records.keys()) holders.add(each, origin);
+  const staticNames = new Set(origins.flatMap(({ records }) => [...records.keys()]));
+  await inSlices(staticNames, (each) => table.setStatic(each, mergeRecords(each, holders.get(each)).merged));
+
+  const nodeOf = (each: string) => table.find(toWireName(each), TYPE.A);
+  const node = nodeOf(name);
+  return node && wildcards.find(({ host }) => nodeOf(host) === node);
 }
 
-function staticRecord({ store, settings }: Sources, name: string, exceptType?: string): Fault | undefined {
-  if (!zoneOf(name, settings.zones) || name.startsWith(LOCAL_TARGETS_PREFIX)) return undefined;
-  const holder = settings.routes.staticNamespaces
-    .flatMap((namespace) => store.list(DNS_ENDPOINT, namespace))
-    .filter((object) => hasDnsType(object, 'local') && !isManagedByUs(object))
-    .find(({ spec }) =>
-      spec?.endpoints?.some(
-        ({ dnsName, recordType = '' }) =>
-          normalizeName(String(dnsName)) === name && recordType.toUpperCase() !== exceptType,
-      ),
-    );
-  if (!holder) return undefined;
-  const key = routeKey(DNS_ENDPOINT.kind, holder.metadata.namespace, holder.metadata.name);
+function staticOrigins({ store, settings }: Sources): Origin[] {
+  const objects = settings.routes.staticNamespaces.flatMap((namespace) => store.list(DNS_ENDPOINT, namespace));
+  return oldestFirst(objects.flatMap((object) => originOf(object, settings.zones) ?? []));
+}
+
+function staticRecord(origins: readonly Origin[], name: string): Fault | undefined {
+  const key = origins.find(({ records }) => records.has(name))?.key;
+  if (!key) return undefined;
   return { reason: 'StaticRecord', message: `${name} is not balanced: it is a static record, from ${key}` };
 }
 

@@ -1,14 +1,14 @@
-import { compareText, MultiMap, sortedUnique } from '../model/collections.ts';
+import { MultiMap } from '../model/collections.ts';
 import type { Log } from '../model/log.ts';
 import type { Zone } from '../model/names.ts';
 import { isSameKind } from '../model/object.ts';
 import type { Problem } from '../model/problem.ts';
-import { DNS_ENDPOINT, type DnsEndpoint, hasDnsType, isManagedByUs } from '../objects/dns-endpoint.ts';
+import { routeKey } from '../model/state.ts';
+import { DNS_ENDPOINT, type DnsEndpoint } from '../objects/dns-endpoint.ts';
 import type { ObjectStore } from '../objects/store.ts';
 import { dnsProblem } from './reasons.ts';
 import type { Responder } from './responder.ts';
-import { readStaticEndpoint, type StaticContent } from './static-endpoint.ts';
-import { STATIC_TYPES, type StaticRecord } from './zone/records.ts';
+import { mergeRecords, type Origin, oldestFirst, originOf } from './static-origins.ts';
 
 export type StaticRecordOptions = {
   readonly store: ObjectStore;
@@ -19,8 +19,6 @@ export type StaticRecordOptions = {
   readonly log: Log;
 };
 
-type Origin = StaticContent & { readonly key: string; readonly created: string };
-
 /** Keeps the responder's static records equal to the DNSEndpoints that are marked `local` and are not ours. */
 export function serveStaticRecords({ store, responder, namespaces, zones, log }: StaticRecordOptions): void {
   const origins = new Map<string, Origin>();
@@ -28,12 +26,9 @@ export function serveStaticRecords({ store, responder, namespaces, zones, log }:
   const warn = (object: string, { reason, message }: Problem) => log.warn({ object, reason }, message);
 
   function update(namespace: string, objectName: string, object: DnsEndpoint | undefined): void {
-    const key = `DNSEndpoint/${namespace}/${objectName}`;
+    const key = routeKey(DNS_ENDPOINT.kind, namespace, objectName);
     const before = origins.get(key);
-    const after =
-      object && hasDnsType(object, 'local') && !isManagedByUs(object)
-        ? { ...readStaticEndpoint(object, zones), key, created: object.metadata.creationTimestamp ?? '' }
-        : undefined;
+    const after = object && originOf(object, zones);
     if (before) {
       origins.delete(key);
       for (const name of before.records.keys()) originsOfName.delete(name, before);
@@ -48,10 +43,8 @@ export function serveStaticRecords({ store, responder, namespaces, zones, log }:
   }
 
   function publish(name: string): void {
-    const holders = originsOfName
-      .get(name)
-      .sort((a, b) => compareText(a.created, b.created) || compareText(a.key, b.key));
-    const { merged, conflict } = mergeRecords(holders.flatMap(({ records }) => records.get(name) ?? []));
+    const holders = oldestFirst(originsOfName.get(name));
+    const { merged, conflict } = mergeRecords(name, holders);
     if (conflict) {
       const message = `${name} has a CNAME beside other records; only the oldest kind is served`;
       warn(holders.map(({ key }) => key).join(', '), dnsProblem('StaticRecordConflict', message));
@@ -68,22 +61,4 @@ export function serveStaticRecords({ store, responder, namespaces, zones, log }:
       update(metadata.namespace, metadata.name, after);
     }
   });
-}
-
-/**
- * Joins the records of one name, given oldest first. Those of one type add up, as two ACME challenges for one name
- * must, under the lowest TTL. A CNAME stands alone (RFC 2181 section 10.1), so the oldest record decides.
- */
-function mergeRecords(records: readonly StaticRecord[]): { merged: StaticRecord[]; conflict: boolean } {
-  const [oldest] = records;
-  if (oldest?.type === 'CNAME') {
-    const conflict = records.some(({ type, values }) => type !== 'CNAME' || values[0] !== oldest.values[0]);
-    return { merged: [oldest], conflict };
-  }
-  const merged = STATIC_TYPES.flatMap((type) => {
-    const sets = type === 'CNAME' ? [] : records.filter((record) => record.type === type);
-    const ttl = sets.reduce((lowest, set) => Math.min(lowest, set.ttl), Infinity);
-    return sets.length > 0 ? [{ type, ttl, values: sortedUnique(sets.flatMap((set) => set.values)) }] : [];
-  });
-  return { merged, conflict: records.some(({ type }) => type === 'CNAME') };
 }

@@ -5,9 +5,11 @@ import { Lab } from '../../local-playground/lab/lab.ts';
 import { application, endpointSlice, ZONE } from '../../local-playground/lab/objects.ts';
 import type { HostInCluster } from '../../src/admin/api.ts';
 import { serveAnswers } from '../../src/controller/answers.ts';
+import { serveStaticRecords } from '../../src/dns/static-records.ts';
 import { toWireName } from '../../src/dns/wire/names.ts';
 import { NameTable } from '../../src/dns/zone/table.ts';
 import { buildMmdb } from '../dns/support/mmdb.ts';
+import { recordingLog } from '../support/log.ts';
 import { FAILOVER, Site } from './site.ts';
 
 const HOST = `app.${ZONE}`;
@@ -182,11 +184,17 @@ describe('a name that is not served', () => {
       recordType: ['verified', '*.spf'].includes(name) ? 'TXT' : 'A',
       targets: ['127.0.0.7'],
     }));
+    const unserved = [
+      { dnsName: `mail.${ZONE}`, recordType: 'MX', targets: ['10 mx.example.com'] },
+      { dnsName: `typo.${ZONE}`, recordType: 'A', targets: ['127.0.0'] },
+      { dnsName: `verified.${ZONE}`, recordType: 'CNAME', targets: ['younger.example.com'] },
+    ];
     const hosts = ['*', 'shop', 'a.deep', '*.any'].map((name) => `${name}.${ZONE}`);
-    await site.start([...app(FAILOVER, { hosts }), { ...fixed, spec: { endpoints } }]);
-    for (const { dnsName, recordType: type, targets: values } of endpoints)
-      table.setStatic(dnsName, [{ type, ttl: 30, values }]);
-    const covered = ['x', 'x.y', 'hop', 'x.y.any', 'cert', 'x.cert', 'parked', 'verified', 'x.spf'];
+    await site.start([...app(FAILOVER, { hosts }), { ...fixed, spec: { endpoints: [...endpoints, ...unserved] } }]);
+    const { zones, routes } = site.settings;
+    const { log } = recordingLog();
+    serveStaticRecords({ store: site.store, responder: table, namespaces: routes.staticNamespaces, zones, log });
+    const covered = ['x', 'x.y', 'hop', 'x.y.any', 'cert', 'x.cert', 'parked', 'verified', 'x.spf', 'mail', 'typo'];
     for (const label of [...covered, 'x.shop', 'deep', 'b.deep', 'any', 'x.pinned', 'x.parked']) {
       const name = `${label}.${ZONE}`;
       const answered = table.find(toWireName(name), 1)?.answer !== undefined;

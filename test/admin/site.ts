@@ -27,7 +27,7 @@ export class Site {
   readonly logged = recordingLog();
   readonly settings;
   readonly reconciler: Reconciler;
-  readonly #store = new ObjectStore();
+  readonly store = new ObjectStore();
   readonly #said = new Map<string, ClusterStanding>();
   #wake = (_host: string) => {};
   #admin: Admin | undefined;
@@ -54,7 +54,7 @@ export class Site {
     });
     const nothing = () => {};
     this.reconciler = new Reconciler({
-      store: this.#store,
+      store: this.store,
       mappers: MAPPERS,
       scope: this.settings,
       clock: this.clock,
@@ -80,7 +80,7 @@ export class Site {
       settings: this.settings,
       view: this.reconciler,
       source: { synced: Promise.resolve(), staleMs: () => 0, kinds: () => [] },
-      store: this.#store,
+      store: this.store,
       peers: () => this.peers,
       extraProblems: () => [],
       delegation: () => [],
@@ -114,7 +114,7 @@ export class Site {
   }
 
   remove(object: Manifest): void {
-    this.#store.remove(kindOf(object), object.metadata.namespace ?? '', object.metadata.name);
+    this.store.remove(kindOf(object), object.metadata.namespace ?? '', object.metadata.name);
     this.reconciler.flush();
   }
 
@@ -134,7 +134,7 @@ export class Site {
   }
 
   #put(objects: readonly Manifest[]): void {
-    for (const object of objects) this.#store.put(kindOf(object), trimObject(kindOf(object), object as KubeObject));
+    for (const object of objects) this.store.put(kindOf(object), trimObject(kindOf(object), object as KubeObject));
   }
 }
 

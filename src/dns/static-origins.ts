@@ -1,0 +1,39 @@
+// Which DNSEndpoints hold static records, and what is served when several of them have one name.
+import { compareText, sortedUnique } from '../model/collections.ts';
+import type { Zone } from '../model/names.ts';
+import { routeKey } from '../model/state.ts';
+import { DNS_ENDPOINT, type DnsEndpoint, hasDnsType, isManagedByUs } from '../objects/dns-endpoint.ts';
+import { readStaticEndpoint, type StaticContent } from './static-endpoint.ts';
+import { STATIC_TYPES, type StaticRecord } from './zone/records.ts';
+
+export type Origin = StaticContent & { readonly key: string; readonly created: string };
+
+/** Undefined unless the DNSEndpoint is marked `local` and is not ours. */
+export function originOf(object: DnsEndpoint, zones: readonly Zone[]): Origin | undefined {
+  if (!hasDnsType(object, 'local') || isManagedByUs(object)) return undefined;
+  const { namespace, name, creationTimestamp: created = '' } = object.metadata;
+  return { ...readStaticEndpoint(object, zones), key: routeKey(DNS_ENDPOINT.kind, namespace, name), created };
+}
+
+export function oldestFirst(origins: readonly Origin[]): Origin[] {
+  return origins.toSorted((a, b) => compareText(a.created, b.created) || compareText(a.key, b.key));
+}
+
+/**
+ * Joins the records of one name, from origins given oldest first. Those of one type add up, as two ACME challenges for
+ * one name must, under the lowest TTL. A CNAME stands alone (RFC 2181 section 10.1), so the oldest record decides.
+ */
+export function mergeRecords(name: string, origins: readonly Origin[]): { merged: StaticRecord[]; conflict: boolean } {
+  const records = origins.flatMap((origin) => origin.records.get(name) ?? []);
+  const [oldest] = records;
+  if (oldest?.type === 'CNAME') {
+    const conflict = records.some(({ type, values }) => type !== 'CNAME' || values[0] !== oldest.values[0]);
+    return { merged: [oldest], conflict };
+  }
+  const merged = STATIC_TYPES.flatMap((type) => {
+    const sets = type === 'CNAME' ? [] : records.filter((record) => record.type === type);
+    const ttl = sets.reduce((lowest, set) => Math.min(lowest, set.ttl), Infinity);
+    return sets.length > 0 ? [{ type, ttl, values: sortedUnique(sets.flatMap((set) => set.values)) }] : [];
+  });
+  return { merged, conflict: records.some(({ type }) => type === 'CNAME') };
+}
