@@ -8,7 +8,7 @@ import { MAX_UDP_SIZE } from '../wire/constants.ts';
 import { DnsError } from './error.ts';
 import { type DnsReply, type RecordType, readReply } from './reply.ts';
 import { sendOverTcp } from './tcp.ts';
-import { type Exchange, UdpChannel } from './udp.ts';
+import { type Exchange, readWaitingReplies, UdpChannel } from './udp.ts';
 
 export type { DnsRecord, DnsReply, Rcode, RecordType } from './reply.ts';
 
@@ -94,7 +94,7 @@ export class DnsClient {
       const end = query.tcp ? sendOverTcp(server, exchange) : this.#channel(where, server).send(exchange);
       // Timers run before sockets are read. After a stall of our own, the reply may already be waiting.
       const expire = () => finish(new DnsError('Timeout', `${where} did not reply within ${timeoutMs} ms`));
-      const timer = setTimeout(() => setImmediate(expire), timeoutMs);
+      const timer = setTimeout(() => readWaitingReplies().then(expire), timeoutMs);
       this.#aborts.add(abort);
       if (signal) setMaxListeners(0, signal);
       signal?.addEventListener('abort', abort);

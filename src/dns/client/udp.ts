@@ -1,11 +1,19 @@
 import { randomInt } from 'node:crypto';
 import { createSocket, type Socket } from 'node:dgram';
+import { setImmediate } from 'node:timers/promises';
 import { type HostPort, isIpv6 } from '../../model/addresses.ts';
 
 // A socket for each query would cost more than the query. One that is soon replaced keeps the port hard to guess
 // (RFC 5452, section 9.2), and keeps us from being tied to a NAT entry that leads to a pod that has gone.
 const MAX_QUERIES = 100;
 const LIFETIME_MS = 1000;
+/** What libuv takes from one socket in one turn of the event loop. */
+const READS_PER_TURN = 32;
+
+/** Lets every channel read the replies that are already waiting for it. */
+export async function readWaitingReplies(): Promise<void> {
+  for (let read = 0; read < MAX_QUERIES; read += READS_PER_TURN) await setImmediate();
+}
 
 /** One query, as a transport sees it. */
 export type Exchange = {

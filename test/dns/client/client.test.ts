@@ -1,7 +1,9 @@
 import { createSocket } from 'node:dgram';
+import { setImmediate } from 'node:timers/promises';
+import { promisify } from 'node:util';
 import { AUTHORITATIVE_ANSWER, encode, TRUNCATED_RESPONSE } from 'dns-packet';
 import fc from 'fast-check';
-import { afterEach, beforeEach, describe, expect, it } from 'vitest';
+import { afterEach, beforeEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { freePort } from '../../../local-playground/lab/ports.ts';
 import { DnsClient } from '../../../src/dns/client/client.ts';
 import { readReply } from '../../../src/dns/client/reply.ts';
@@ -102,6 +104,19 @@ describe('the lookup client', () => {
   it.each([false, true])('notices a closed port without waiting (TCP: %s)', async (tcp) => {
     const server = { host: '127.0.0.1', port: await freePort() };
     await expect(client.query({ ...patient, server, tcp })).rejects.toMatchObject({ reason: 'Unreachable' });
+  });
+
+  it('reads every reply that came during a stall of its own before it calls one late', async () => {
+    const { server, seen, udp } = await scriptedServer(() => undefined);
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+    onTestFinished(() => void vi.useRealTimers());
+    const outcomes = Promise.allSettled(Array.from({ length: 100 }, () => client.query({ ...patient, server })));
+    while (seen.length < 100) await setImmediate();
+    // These are sent within this turn of the event loop, so none is read before the timers run.
+    const send = promisify(udp.send.bind(udp));
+    for (const { query, port } of seen) await send(encode({ ...query, type: 'response' }), port, server.host);
+    vi.advanceTimersByTime(patient.timeoutMs);
+    expect((await outcomes).filter(({ status }) => status === 'fulfilled')).toHaveLength(100);
   });
 
   it('ends the queries in hand when it is closed', async () => {
