@@ -2,7 +2,7 @@
 // or on Node 24 to 192 MB.
 import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
 
-/** Of each half of the young generation. It grows by doubling, so it stops at 8 MB. */
+/** Of each half of the young generation. It grows by doubling, so it usually stops at 8 MB. */
 const ENOUGH_YOUNG_BYTES = 6 * 2 ** 20;
 
 /** For the first sync, whose short-lived pages would set the peak. Starting a thread undoes it in part. */

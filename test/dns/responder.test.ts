@@ -84,7 +84,7 @@ it.runIf(process.platform === 'linux')(
   'lowers the priority of background threads, and not the main one’s',
   async () => {
     const normal = getPriority(process.ppid);
-    const [, background] = readdirSync('/proc/self/task').map(Number);
+    const background = Number(readdirSync('/proc/self/task').find((id) => id !== String(process.pid)));
     await start();
     expect([getPriority(process.pid), getPriority(background)]).toEqual([normal, Math.min(normal + 10, 19)]);
   },

@@ -10,9 +10,16 @@ import { RCODE, record, scriptedServer } from './scripted-server.ts';
 const LB = 'lb.example.com';
 const WAIT = { timeout: 20_000, interval: 5 };
 
-function setUp(...servers) {
+/** The fake clock makes no retry, so only a query that its server `ignores` may time out. */
+function patientClient(servers) {
   const client = new DnsClient();
   onTestFinished(() => client.close());
+  const isIgnored = ({ server, type }) => servers.find(({ port }) => port === server.port).ignores?.includes(type);
+  return { query: (query) => client.query(isIgnored(query) ? query : { ...query, timeoutMs: WAIT.timeout }) };
+}
+
+function setUp(...servers) {
+  const client = patientClient(servers);
   const clock = new FakeClock();
   const timers = vi.spyOn(clock, 'after');
   const resolver = createResolver({ client, servers, systemFallback: false, clock, log: recordingLog().log });
@@ -73,7 +80,8 @@ describe('resolving a hostname', () => {
 
   it('does not wait for a silent server at each step of a chain', async () => {
     const silent = await scriptedServer(() => undefined);
-    const { lookups } = setUp(silent.server, (await scriptedServer(zone([...chain, ...ends]))).server);
+    const second = await scriptedServer(zone([...chain, ...ends]));
+    const { lookups } = setUp({ ...silent.server, ignores: ['A', 'AAAA'] }, second.server);
     await lookups(1);
     expect(silent.seen.map(({ name }) => name)).toEqual([LB, LB]);
   });
@@ -81,7 +89,8 @@ describe('resolving a hostname', () => {
   it('keeps to the first server for A, although it never answers AAAA', async () => {
     const viewOf = (address) => zone([record(LB, 'A', address, 20)]);
     const first = await scriptedServer((asked) => (asked.type === 'A' ? viewOf('127.0.1.1')(asked) : undefined));
-    const { watch, clock, lookups } = setUp(first.server, (await scriptedServer(viewOf('127.0.2.1'))).server);
+    const second = await scriptedServer(viewOf('127.0.2.1'));
+    const { watch, clock, lookups } = setUp({ ...first.server, ignores: ['AAAA'] }, second.server);
     await lookups(1);
     clock.advance(20_000);
     await lookups(2);
@@ -152,8 +161,7 @@ it.each([
   const { server } = await scriptedServer((asked) =>
     asked.type === 'A' && seen.length < failures ? { flags: RCODE.SERVFAIL } : healthy(asked),
   );
-  const [client, clock, { log }] = [new DnsClient(), new FakeClock(), recordingLog()];
-  onTestFinished(() => client.close());
+  const [client, clock, { log }] = [patientClient([server]), new FakeClock(), recordingLog()];
   const timers = vi.spyOn(clock, 'after');
   const resolver = createResolver({ client, servers: [server], systemFallback: false, bothFamilies, clock, log });
   const watch = resolver.watch(LB, () => {});

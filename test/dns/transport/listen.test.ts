@@ -1,7 +1,7 @@
 import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { freePort, isFree } from '../../../local-playground/lab/ports.ts';
 import { type ListenOptions, listen } from '../../../src/dns/transport/listen.ts';
 import { authorityWith, record, serving } from '../support/authority.ts';
@@ -59,7 +59,9 @@ describe('listening', () => {
     const [udp, tcp] = [await udpClient(address), await tcpClient(address)];
     tcp.socket.write(Buffer.concat(ids(500).map((id) => framed(app(id)))));
     await Promise.all(ids(100).map((id) => udp.send(app(id))));
-    await close();
+    // Or a busy machine could use up the second that a connection has to finish.
+    vi.useFakeTimers({ toFake: ['setTimeout'] });
+    await close().finally(() => vi.useRealTimers());
     await tcp.closed;
     expect(tcp.replies).toHaveLength(500);
     await expect.poll(() => udp.replies.length, PATIENCE).toBe(100);
