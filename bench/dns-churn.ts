@@ -40,7 +40,8 @@ export async function measureChurn(lab: Lab, hosts: number, queries: string, rat
   const start = performance.now();
   for (const first of files) renameSync(join(drafts, `routes-${first}.json`), join(folder, `routes-${first}.json`));
   for (const index of files.map((first) => first + ROUTES_PER_FILE - 1)) {
-    const changed = async () => (await addressesOf(dns, hostName(index)))[0] === addressOf(index, 1);
+    const changed = async () =>
+      (await addressesOf(dns, hostName(index), { timeoutMs: 2000 }))[0] === addressOf(index, 1);
     await waitUntil(`${hostName(index)} to change`, changed, { intervalMs: 50 });
   }
   const seconds = (performance.now() - start) / 1000;

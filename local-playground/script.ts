@@ -81,7 +81,7 @@ class Checks {
 
   delegation(): Promise<void> {
     return this.#expect('name servers with glue', String(TAGS.length), async () => {
-      const { packet } = await dig(this.#playground.parentPort, ZONE, { type: 'NS' });
+      const { packet } = await dig(this.#playground.parentPort, ZONE, { type: 'NS', timeoutMs: 2000 });
       return String(packet.additionals.filter(({ address }) => address !== undefined).length);
     });
   }
@@ -127,7 +127,7 @@ class Checks {
 
   async #ask(tag: Tag, name: string): Promise<string> {
     const { host, port } = this.#playground.nameServers[tag];
-    return (await addressesOf(port, name, { host })).join();
+    return (await addressesOf(port, name, { host, timeoutMs: 2000 })).join();
   }
 
   #running(): Tag[] {

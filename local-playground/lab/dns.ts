@@ -1,6 +1,8 @@
 import { type Packet, TCPClient, UDPClient } from 'dns2';
 
 const RCODES = ['NOERROR', 'FORMERR', 'SERVFAIL', 'NXDOMAIN', 'NOTIMP', 'REFUSED'];
+/** A query is sent once, so this must outlast a stall of the machine. Where silence is expected, give a shorter one. */
+const PATIENT_MS = 10_000;
 
 export type DigOptions = { type?: keyof typeof Packet.TYPE; tcp?: boolean; host?: string; timeoutMs?: number };
 
@@ -15,7 +17,7 @@ export type Reply = {
 
 /** Asks one server on loopback, with dns2: a client that shares no code with the responder. Rejects on silence. */
 export async function dig(port: number, name: string, options: DigOptions = {}): Promise<Reply> {
-  const { type = 'A', tcp = false, host = '127.0.0.1', timeoutMs = 2000 } = options;
+  const { type = 'A', tcp = false, host = '127.0.0.1', timeoutMs = PATIENT_MS } = options;
   const ask = tcp ? TCPClient({ dns: host, port }) : UDPClient({ dns: host, port, timeout: timeoutMs });
   const packet = await ask(name, type);
   return {

@@ -94,6 +94,11 @@ export class KubeClient {
     for (const object of objects) await this.request('DELETE', await this.#pathOf(object)).catch(ignoreNotFound);
   }
 
+  /** A dry run: why the API server would refuse to delete the object, or undefined if it would not. */
+  async refusalToDelete(object: Reference): Promise<string | undefined> {
+    return this.request('DELETE', `${await this.#pathOf(object)}?dryRun=All`).then(() => undefined, String);
+  }
+
   close(): void {
     this.#agent.destroy();
   }

@@ -1,5 +1,5 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { appendFileSync } from 'node:fs';
+import { createWriteStream } from 'node:fs';
 import { findProgram } from './programs.ts';
 import { waitUntil } from './wait.ts';
 
@@ -69,7 +69,7 @@ export class LabProcess {
   /** Starts the process without waiting for it to be ready. */
   spawn(): void {
     if (this.running) return;
-    const { command, args, env } = this.#options;
+    const { command, args, env, logFile } = this.#options;
     // Where setpriv exists, the kernel ends the child even when we are killed outright.
     const setpriv = findProgram('setpriv');
     const commandLine = setpriv === undefined ? args : ['--pdeathsig', 'KILL', command, ...args];
@@ -81,14 +81,21 @@ export class LabProcess {
     });
     const killChild = () => child.kill('SIGKILL');
     process.setMaxListeners(process.getMaxListeners() + 1).once('exit', killChild);
-    for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => this.#record(String(chunk)));
-    child.on('error', (error) => this.#record(`${error.message}\n`));
+    // A slow disk must not hold up this thread, which also runs the relays and the web servers.
+    const log = logFile === undefined ? undefined : createWriteStream(logFile, { flags: 'a' });
+    const record = (text: string) => {
+      this.#keep(text);
+      log?.write(text);
+    };
+    for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => record(String(chunk)));
+    child.on('error', (error) => record(`${error.message}\n`));
     this.#child = child;
     this.#exit = new Promise((resolve) => {
       child.once('close', (code, signal) => {
         process.off('exit', killChild).setMaxListeners(process.getMaxListeners() - 1);
         this.#child = undefined;
-        resolve({ code, signal });
+        if (log) log.end(() => resolve({ code, signal }));
+        else resolve({ code, signal });
       });
     });
   }
@@ -121,9 +128,8 @@ export class LabProcess {
     return this.start();
   }
 
-  #record(text: string): void {
+  #keep(text: string): void {
     this.#output += text;
     if (this.#output.length > 2 * KEPT_OUTPUT_CHARACTERS) this.#output = this.#output.slice(-KEPT_OUTPUT_CHARACTERS);
-    if (this.#options.logFile !== undefined) appendFileSync(this.#options.logFile, text);
   }
 }

@@ -189,7 +189,7 @@ describeWith(['kube-apiserver', 'helm', 'kubectl', 'openssl'], 'the chart on rea
     await expectServedBy('eu');
     await eventually(async () => JSON.stringify(await client.get(DELEGATION))).toContain('127.0.1.53');
     await expect(create()).rejects.toThrow(/denied the request.*sideways/);
-    await expect(client.delete(service({ name: 'app' }))).rejects.toThrow('needed by Ingress/default/app');
+    await eventually(() => client.refusalToDelete(service({ name: 'app' }))).toMatch('needed by Ingress/default/app');
   });
 
   step('uninstalls without leaving a finalizer or touching the delegation', async () => {

@@ -85,9 +85,15 @@ describe('gslb-lite status', () => {
 
     live.apply(endpointSlice({ name: 'app', ready: false }));
     await Promise.all([printed(table, /\d\d:\d\d:\d\d +app\.\S+ +FailedOver/), printed(json, /"problem"/)]);
+    await printed(json, /"MODIFIED"/);
     expect(await json.stop()).toMatchObject({ code: 0 });
-    const events = json.output.trim().split('\n');
-    expect(events.map((line) => JSON.parse(line))).toMatchObject([
+    const events = json.output
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line));
+    // A round's requests can straddle the change, which puts the problem a round ahead of the host.
+    const changes = events.splice(3).sort((a, b) => b.type.localeCompare(a.type));
+    expect([...events, ...changes]).toMatchObject([
       { type: 'ADDED', host: { state: 'Healthy' } },
       { type: 'ADDED', peer: { tag: 'us' } },
       { type: 'ADDED', peer: { tag: 'za' } },

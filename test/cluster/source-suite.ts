@@ -1,6 +1,7 @@
 import { beforeEach, expect, it, onTestFinished, vi } from 'vitest';
 import type { ApiServer } from '../../local-playground/lab/api-server.ts';
 import { LAB_CRDS, looseCrd } from '../../local-playground/lab/crds.ts';
+import type { Manifest } from '../../local-playground/lab/kube-client.ts';
 import { namespace as namespaceObject } from '../../local-playground/lab/objects.ts';
 import { watchCluster } from '../../src/cluster/source.ts';
 import { DNS_ENDPOINT } from '../../src/objects/dns-endpoint.ts';
@@ -71,8 +72,14 @@ export function sourceSuite(api: () => ApiServer): void {
     return { token: status.token, grant };
   }
 
+  /** 501 objects, three at a time: all at once would share one request's time limit. */
+  async function applyOverAPage(make: (index: number) => Manifest) {
+    const third = (part: number) => Array.from({ length: 167 }, (_, index) => make(3 * index + part));
+    await Promise.all([0, 1, 2].map((part) => api().client.apply(...third(part))));
+  }
+
   it('lists in pages, starts over when a page has expired, and trims what it keeps', async () => {
-    await Promise.all(Array.from({ length: 501 }, (_, index) => api().client.apply(map(`m-${index}`))));
+    await applyOverAPage((index) => map(`m-${index}`));
     let expired = false;
     const rule = ({ url }: { url: string }) => {
       if (expired || !url.includes('continue=')) return undefined;
@@ -94,7 +101,7 @@ export function sourceSuite(api: () => ApiServer): void {
       kind: 'DNSEndpoint',
       metadata: { name, namespace },
     });
-    await Promise.all(Array.from({ length: 501 }, (_, index) => api().client.apply(endpoint(`e-${index}`))));
+    await applyOverAPage((index) => endpoint(`e-${index}`));
     const { proxy, store, lists, watching } = await watch([{ kind: DNS_ENDPOINT, namespaces: [namespace] }]);
     const asked = () => lists().map(({ url }) => /resourceVersion=0|continue/.exec(url)?.[0] ?? 'first');
     await watching();

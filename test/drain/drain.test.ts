@@ -6,6 +6,7 @@ import { application } from '../../local-playground/lab/objects.ts';
 import { apiSites, folderSites } from '../../local-playground/lab/site.ts';
 import { gslbLite } from '../support/command.ts';
 import { describeWith } from '../support/requires.ts';
+import { eventually } from '../support/wait.ts';
 
 const annotations = { strategy: 'failover', 'primary-geotag': 'eu' };
 
@@ -28,7 +29,14 @@ describeWith(['kube-apiserver'], 'drain and undrain', () => {
     await eu.objects.apply(...application({ name: 'lone', annotations, addresses: [eu.address] }));
     fleet = await Fleet.start(lab, [eu, us], { linked: true });
   });
-  beforeEach(() => answer('lone').toEqual([eu.address]));
+  beforeEach(async () => {
+    await answer('lone').toEqual([eu.address]);
+    // A drain is refused until eu has heard that another cluster can take over.
+    const seenByEu = () => fleet.controller('eu').json('/api/v1/hosts/app.cloud.example.com');
+    await eventually(async () => (await seenByEu()).clusters.find(({ tag }) => tag === 'us')).toMatchObject({
+      eligible: true,
+    });
+  });
   afterAll(() => lab.close());
 
   it('moves one route to the next cluster, across a restart, and back', async () => {

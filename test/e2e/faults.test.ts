@@ -59,7 +59,13 @@ describeWith(['kube-apiserver'], 'three linked clusters, whose primary has two r
     const sites = await apiSites(lab, ['eu', 'us', 'za']);
     const port = await freePort();
     const failover = { strategy: 'failover', 'primary-geotag': 'eu,us,za' };
-    const probe = { probe: `http:${port}/`, 'probe-interval-seconds': '1', 'probe-fall': '3', 'probe-rise': '1' };
+    const probe = {
+      probe: `http:${port}/`,
+      'probe-interval-seconds': '1',
+      'probe-fall': '3',
+      'probe-rise': '1',
+      'probe-timeout-seconds': '10',
+    };
     [eu, us] = sites;
     for (const site of sites) {
       const ingress = await new WebServer(site, port).start();
@@ -77,7 +83,7 @@ describeWith(['kube-apiserver'], 'three linked clusters, whose primary has two r
       env: ({ tag }) => ({
         PEER_TIMEOUT_SECONDS: String(PEER_TIMEOUT_SECONDS),
         LEASE_DURATION_SECONDS: '5',
-        SHUTDOWN_DELAY_SECONDS: tag === 'eu' ? '2' : '0',
+        SHUTDOWN_DELAY_SECONDS: tag === 'eu' ? '5' : '0',
         DNS_RATE_LIMIT: '0',
       }),
     });
@@ -123,7 +129,7 @@ describeWith(['kube-apiserver'], 'three linked clusters, whose primary has two r
     const outcomes = await outcomesDuring(fleet, load, async () => {
       for (const replica of fleet.replicas('eu')) {
         const stopped = replica.stop();
-        await waitUntil('the replica to be unready', async () => !(await follow(replica)));
+        await waitUntil('the replica to be unready', async () => !(await follow(replica)), { intervalMs: 10 });
         expect((await stopped).code).toBe(0);
         replica.spawn();
         await waitUntil('the replica to be ready', () => follow(replica), { intervalMs: 10 });

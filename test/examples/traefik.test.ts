@@ -32,7 +32,8 @@ describe("the Mapper for Traefik's IngressRoute", () => {
     });
     await lab.own(main).start();
 
-    const answers = () => Promise.all(['a', 'b'].map((name) => addressesOf(ports.dns, `${name}.cloud.example.com`)));
+    const ask = (name) => addressesOf(ports.dns, `${name}.cloud.example.com`, { timeoutMs: 1000 });
+    const answers = () => Promise.all(['a', 'b'].map(ask));
     await eventually(answers).toEqual([[], []]);
     await folder.apply(loadBalancer('traefik/traefik', { ip: '127.0.4.1' }));
     await eventually(answers).toEqual([['127.0.4.1'], ['127.0.4.1']]);

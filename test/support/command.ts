@@ -7,6 +7,7 @@ export function gslbLite(args, { env = {}, input = '' } = {}) {
     const child = execFile(process.execPath, [CLI, ...args], { env, maxBuffer: 2 ** 28 }, (_, stdout, stderr) =>
       resolve({ code: child.exitCode, stdout, stderr }),
     );
-    child.stdin.end(input);
+    // A command may exit without reading it.
+    child.stdin.on('error', () => {}).end(input);
   });
 }
