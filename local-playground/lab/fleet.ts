@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { type Controller, type ControllerPorts, controllerPorts } from './controller.ts';
-import { addressesOf } from './dns.ts';
+import { addressesOf, type DigOptions } from './dns.ts';
 import type { Lab } from './lab.ts';
 import { Relay } from './relay.ts';
 import type { Site } from './site.ts';
@@ -79,8 +79,8 @@ export class Fleet {
   }
 
   /** The tags of the clusters whose addresses one DNS query gets. An address of no cluster stands for itself. */
-  async ask(controller: Controller, host: string): Promise<string[]> {
-    const addresses = await addressesOf(controller.ports.dns, host);
+  async ask(controller: Controller, host: string, options?: DigOptions): Promise<string[]> {
+    const addresses = await addressesOf(controller.ports.dns, host, options);
     return addresses.map((address) => this.sites.find((site) => site.address === address)?.tag ?? address);
   }
 

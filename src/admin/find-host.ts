@@ -1,18 +1,17 @@
 import { distance } from 'fastest-levenshtein';
-import { mergeRecords, type Origin, oldestFirst, originOf } from '../dns/static-origins.ts';
+import type { Origin } from '../dns/static-origins.ts';
 import { TYPE } from '../dns/wire/constants.ts';
 import { toWireName } from '../dns/wire/names.ts';
 import type { Entry } from '../dns/zone/records.ts';
 import { NameTable } from '../dns/zone/table.ts';
-import { compareText, MultiMap } from '../model/collections.ts';
-import { isHost, MAX_NAME_LENGTH, normalizeName } from '../model/names.ts';
+import { compareText } from '../model/collections.ts';
+import { isHost, LOCAL_TARGETS_PREFIX, MAX_NAME_LENGTH, normalizeName, zoneOf } from '../model/names.ts';
 import type { HostState } from '../model/state.ts';
-import { DNS_ENDPOINT } from '../objects/dns-endpoint.ts';
 import { inSlices } from '../system/slices.ts';
-import type { Fault } from './api.ts';
 import { HttpError } from './http-error.ts';
 import { whyNotServed } from './not-served.ts';
 import type { Sources } from './sources.ts';
+import { fillStatics, readStaticOrigins, staticFault } from './static-names.ts';
 
 const MAX_SUGGESTIONS = 3;
 /** Which host covers a name does not depend on what the hosts answer. */
@@ -30,10 +29,11 @@ export async function findHost(sources: Sources, text: string): Promise<HostStat
   const { hosts } = sources.view;
   const exact = hosts.get(name);
   if (exact) return exact;
-  const origins = staticOrigins(sources);
+  const mayBeStatic = zoneOf(name, sources.settings.zones) && !name.startsWith(LOCAL_TARGETS_PREFIX);
+  const origins = mayBeStatic ? await readStaticOrigins(sources) : [];
   const wildcard = await coveringWildcard(sources, origins, name);
   if (wildcard) return wildcard;
-  const { reason, message } = staticRecord(origins, name) ?? (await whyNotServed(sources, name));
+  const { reason, message } = staticFault(origins, name) ?? (await whyNotServed(sources, name));
   const suggestions = await nearestHosts(hosts.keys(), name);
   const hint = suggestions.length > 0 ? `. Did you mean ${suggestions.join(' or ')}?` : '';
   throw new HttpError(404, { reason, message: message + hint, suggestions });
@@ -52,25 +52,11 @@ async function coveringWildcard(
 
   const table = new NameTable(settings.zones);
   await inSlices(view.hosts.keys(), (host) => table.set(host, ANY_ENTRY));
-  const holders = new MultiMap<Origin>();
-  for (const origin of origins) for (const each of origin.records.keys()) holders.add(each, origin);
-  const staticNames = new Set(origins.flatMap(({ records }) => [...records.keys()]));
-  await inSlices(staticNames, (each) => table.setStatic(each, mergeRecords(each, holders.get(each)).merged));
+  await fillStatics(table, origins);
 
   const nodeOf = (each: string) => table.find(toWireName(each), TYPE.A);
   const node = nodeOf(name);
   return node && wildcards.find(({ host }) => nodeOf(host) === node);
-}
-
-function staticOrigins({ store, settings }: Sources): Origin[] {
-  const objects = settings.routes.staticNamespaces.flatMap((namespace) => store.list(DNS_ENDPOINT, namespace));
-  return oldestFirst(objects.flatMap((object) => originOf(object, settings.zones) ?? []));
-}
-
-function staticRecord(origins: readonly Origin[], name: string): Fault | undefined {
-  const key = origins.find(({ records }) => records.has(name))?.key;
-  if (!key) return undefined;
-  return { reason: 'StaticRecord', message: `${name} is not balanced: it is a static record, from ${key}` };
 }
 
 /** Hosts that start with the name, or are a few keystrokes from it. */

@@ -6,7 +6,11 @@ import type { DnsEndpoint, Endpoint } from '../objects/dns-endpoint.ts';
 import { dnsProblem } from './reasons.ts';
 import { STATIC_TYPES, type StaticRecord, type StaticType } from './zone/records.ts';
 
-export type StaticContent = { readonly records: ReadonlyMap<string, StaticRecord[]>; readonly problems: Problem[] };
+export type StaticContent = {
+  readonly records: ReadonlyMap<string, StaticRecord[]>;
+  /** With the entry's name, where it is about one. */
+  readonly problems: (Problem & { readonly name?: string })[];
+};
 
 const DEFAULT_TTL = 30;
 const MAX_TTL = 604_800;
@@ -22,7 +26,7 @@ const EXPECTED: Readonly<Record<StaticType, string>> = {
 /** The records by name. An entry that cannot be served becomes a problem, and costs the others nothing. */
 export function readStaticEndpoint({ spec }: DnsEndpoint, zones: readonly Zone[]): StaticContent {
   const records = new Map<string, StaticRecord[]>();
-  const problems: Problem[] = [];
+  const problems: StaticContent['problems'] = [];
   const endpoints = spec?.endpoints ?? [];
   if (!Array.isArray(endpoints)) {
     return { records, problems: [dnsProblem('StaticRecordInvalid', 'spec.endpoints must be a list')] };
@@ -30,8 +34,9 @@ export function readStaticEndpoint({ spec }: DnsEndpoint, zones: readonly Zone[]
   for (const [index, endpoint] of endpoints.entries()) {
     const name = typeof endpoint?.dnsName === 'string' ? normalizeName(endpoint.dnsName) : '';
     const record = readEntry(name, endpoint ?? {}, zones);
-    if (typeof record === 'string') problems.push(dnsProblem('StaticRecordInvalid', `endpoints[${index}]: ${record}`));
-    else if (records.has(name)) records.get(name)?.push(record);
+    if (typeof record === 'string') {
+      problems.push({ ...dnsProblem('StaticRecordInvalid', `endpoints[${index}]: ${record}`), name });
+    } else if (records.has(name)) records.get(name)?.push(record);
     else records.set(name, [record]);
   }
   return { records, problems };

@@ -144,6 +144,7 @@ describe('a name that is not served', () => {
     metadata: { name: 'fixed', namespace: 'k8gb', labels: { 'k8gb.io/dnstype': 'local' } },
     spec: { endpoints: [{ dnsName: `App.${ZONE}.`, recordType: 'A', targets: ['127.0.0.7'] }] },
   };
+  const mistyped = { ...fixed, spec: { endpoints: [{ dnsName: HOST, recordType: 'A', targets: ['127.0.0'] }] } };
 
   it.each([
     ['app.example.org', {}, [], 'OutsideZones', ZONE],
@@ -156,6 +157,7 @@ describe('a name that is not served', () => {
     [HOST, { WATCH_NAMESPACES: 'shop' }, app(FAILOVER), 'NotSelected', 'WATCH_NAMESPACES'],
     [HOST, { ROUTE_SELECTOR: 'tier=web' }, app(FAILOVER), 'NotSelected', 'ROUTE_SELECTOR'],
     [HOST, {}, [fixed], 'StaticRecord', 'DNSEndpoint/k8gb/fixed'],
+    [HOST, {}, [mistyped], 'StaticRecord', 'DNSEndpoint/k8gb/fixed: endpoints[0]: target "127.0.0"'],
   ])('is told why: %# %s', async (name, env, objects, reason, words) => {
     site = await new Site(env).start(objects);
     expect(await site.get(`hosts/${name}`)).toMatchObject({

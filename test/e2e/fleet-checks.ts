@@ -12,6 +12,9 @@ export async function eventually(read: () => unknown, expected: unknown): Promis
   await vi.waitFor(async () => expect(await read()).toEqual(expected), PATIENTLY);
 }
 
+/** Shorter than any fault that is watched, so that a responder cannot sit one out. */
+const IN_TIME = { timeoutMs: 3000 };
+
 export const hostOf = (name: string) => `${name}.${ZONE}`;
 
 export function setReady(site: Site, name: string, ready: boolean): Promise<void> {
@@ -39,7 +42,9 @@ export async function outcomesDuring(
     while (running) {
       const current = askers();
       if (current.length === 0) outcomes.add('nobody to ask');
-      const queries = current.map((each) => fleet.ask(each, hostOf(name)).catch((error) => `${each.tag}: ${error}`));
+      const queries = current.map((each) =>
+        fleet.ask(each, hostOf(name), IN_TIME).catch((error) => `${each.tag}: ${error}`),
+      );
       for (const answer of await Promise.all(queries)) outcomes.add(String(answer));
       await setTimeout(10);
     }

@@ -23,7 +23,7 @@ describeWith(['kube-apiserver', 'kubectl', 'openssl'], 'the admission webhook, t
   const served = (name) =>
     expect.poll(() => controller.text(`/api/v1/hosts/${name}.cloud.example.com`), WAIT).toBeTruthy();
 
-  // The guard lets a deletion through when its own reads are slow, so only a dry run can be asked again.
+  // The guard lets a deletion through when its own reads are slow. A dry run can be asked again.
   const refusalToDelete = (object) => expect.poll(() => api.client.refusalToDelete(object), WAIT);
 
   async function kubectlApply(object) {
@@ -113,7 +113,9 @@ describeWith(['kube-apiserver', 'kubectl', 'openssl'], 'the admission webhook, t
     const doomed = app('doomed', VALID, { namespace: 'doomed' });
     await api.client.apply(namespace('doomed'), ...application(doomed));
     await served('doomed');
-    await refusalToDelete(service(doomed)).toMatch(/needed by/);
+    const reallyDelete = () => api.client.apply(service(doomed)).then(() => api.client.delete(service(doomed)));
+    await expect.poll(() => reallyDelete().catch(String), WAIT).toMatch(/needed by/);
+    expect(await api.client.get(service(doomed))).toBeDefined();
     await api.client.delete(namespace('doomed'), service(doomed));
     expect(await api.client.get(service(doomed))).toBeUndefined();
   });
