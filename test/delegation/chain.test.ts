@@ -17,6 +17,8 @@ import { PARENT, RESOLVER, startBind, startUnbound, writeFiles } from './support
 
 const TTL = 2;
 const SLOWLY = { ...WAIT, timeout: 50_000, interval: 100 };
+/** Unbound drops a reply that it took two seconds to find, and expects the client to ask again. */
+const AS_A_CLIENT = ['+time=5', '+tries=4'];
 const NEEDS = ['root', 'unshare', 'nsenter', 'ip', 'named', 'unbound', 'coredns', 'dig'];
 
 describeWith(NEEDS, 'the whole chain, with BIND as the parent and Unbound as the resolver', () => {
@@ -39,7 +41,9 @@ describeWith(NEEDS, 'the whole chain, with BIND as the parent and Unbound as the
   let network: Network;
   let bind: LabProcess;
 
-  const ask = async (server, name) => (await network.dig(server, `${name}.${ZONE}`)).map(({ data }) => data).sort();
+  const ask = async (server, name, ...options) =>
+    (await network.dig(server, ...options, `${name}.${ZONE}`)).map(({ data }) => data).sort();
+  const resolve = (name, resolver = RESOLVER) => ask(resolver, name, ...AS_A_CLIENT);
   const nameServersSay = (name) => Promise.all([ask(eu.glue, name), ask(us.glue, name)]);
 
   async function setPrimary(ready: boolean) {
@@ -49,10 +53,10 @@ describeWith(NEEDS, 'the whole chain, with BIND as the parent and Unbound as the
   }
 
   /** The records of many queries to the resolver. */
-  function askMany(names: string[]) {
+  function askMany(names: string[], resolver = RESOLVER) {
     const file = join(lab.directory, 'queries');
-    writeFileSync(file, names.map((name) => `@${RESOLVER} ${name}.${ZONE}\n`).join(''));
-    return network.dig(RESOLVER, '-f', file);
+    writeFileSync(file, names.map((name) => `@${resolver} ${name}.${ZONE}\n`).join(''));
+    return network.dig(resolver, ...AS_A_CLIENT, '-f', file);
   }
 
   function environmentOf({ tag, glue, listen, edge }) {
@@ -148,20 +152,28 @@ describeWith(NEEDS, 'the whole chain, with BIND as the parent and Unbound as the
 
   it('moves the client within the TTL of a failover', async () => {
     await setPrimary(true);
-    await expect.poll(() => ask(RESOLVER, 'shop'), SLOWLY).toEqual(eu.addresses);
+    await expect.poll(() => resolve('shop'), SLOWLY).toEqual(eu.addresses);
     await setPrimary(false);
     // Unbound counts in whole seconds. After that, the very first answer must be the new one.
     await setTimeout((TTL + 1) * 1000);
-    expect(await ask(RESOLVER, 'shop')).toEqual(us.addresses);
+    expect(await resolve('shop')).toEqual(us.addresses);
     await setPrimary(true);
   });
 
   it("still resolves while one cluster's name server is dead", async () => {
+    // This one keeps the delegation. Each time ours of two seconds ended, it could wait for the dead server again.
+    const resolver = '127.53.0.3';
+    await startUnbound(network, join(lab.directory, 'second-unbound'), { address: resolver, minTtl: 300 });
+    async function resolvedOfTwenty(prefix: string) {
+      const names = Array.from({ length: 20 }, (_, index) => `${prefix}-${index}.split`);
+      return new Set((await askMany(names, resolver)).map(({ name }) => name)).size;
+    }
+    expect(await resolvedOfTwenty('before')).toBe(20);
+
     // Frozen, it is as silent as a lost region. A killed one would have the kernel answer for it.
     eu.controller.pause();
-    const names = Array.from({ length: 20 }, (_, index) => `later-${index}.split`);
-    expect(new Set((await askMany(names)).map(({ name }) => name)).size).toBe(names.length);
-    expect(await ask(RESOLVER, 'shop')).toHaveLength(2);
+    expect(await resolvedOfTwenty('after')).toBe(20);
+    expect(await resolve('shop', resolver)).toHaveLength(2);
     await eu.controller.kill();
     await eu.controller.start();
     await setPrimary(true);

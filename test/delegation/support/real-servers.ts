@@ -41,11 +41,12 @@ export async function startBind(network: Network, folder: string, endpoints: rea
 }
 
 /** Unbound as a client's resolver. It is told only where example.com is, and follows the delegation from there. */
-export function startUnbound(network: Network, folder: string) {
+export function startUnbound(network: Network, folder: string, { address = RESOLVER, minTtl = 0 } = {}) {
   writeFiles(folder, {
     'unbound.conf': `
       server:
-        interface: ${RESOLVER}
+        interface: ${address}
+        cache-min-ttl: ${minTtl}
         directory: "${folder}"
         username: ""
         chroot: ""
@@ -65,6 +66,6 @@ export function startUnbound(network: Network, folder: string) {
     name: 'Unbound',
     command: program('unbound'),
     args: ['-d', '-c', join(folder, 'unbound.conf')],
-    isReady: async () => (await network.dig(RESOLVER, 'example.com', 'SOA')).length > 0,
+    isReady: async () => (await network.dig(address, 'example.com', 'SOA')).length > 0,
   });
 }
