@@ -1,7 +1,26 @@
-import type { WeightMode } from './policy.ts';
+import type { WhenAllDown } from './policy.ts';
+import type { GeoRule, Ranking, Share, WeightMode } from './steering.ts';
 
 export type ClusterAddresses = { readonly tag: string; readonly addresses: readonly string[] };
 export type WeightedCluster = ClusterAddresses & { readonly weight: number };
+
+/** What is left to settle for each query: the client's rule, then the tier, then the share of it. */
+export type SteeredAnswer = {
+  readonly type: 'steered';
+  /** The members that some client can get. Those with weight 0 are answered, together, when their tier has no other. */
+  readonly clusters: readonly WeightedCluster[];
+  /** The Policy's own. Their tiers come before the ranking's, and may name members that are not in `clusters`. */
+  readonly rules?: readonly GeoRule[];
+  readonly ranking: Ranking;
+  /** The tier is chosen before the family, so that A and AAAA never name different sites. */
+  readonly oneSite?: true;
+  /** `all` answers every address of the tier. */
+  readonly mode: Share['mode'] | 'all';
+  /** For a client to whom none of `clusters` is open. */
+  readonly fallback?: Extract<WhenAllDown, { type: 'addresses' | 'alias' }>;
+  /** With no fallback, for the clients of a `stop` rule that has no member in `clusters`. With neither they get SERVFAIL. */
+  readonly lastKnown?: readonly ClusterAddresses[];
+};
 
 /** What a query for a host gets. Clusters are sorted by tag, and addresses are sorted. */
 export type Answer =
@@ -11,6 +30,8 @@ export type Answer =
   | { readonly type: 'weighted'; readonly mode: WeightMode; readonly clusters: readonly WeightedCluster[] }
   /** The clusters that match the client; otherwise all. */
   | { readonly type: 'geo'; readonly clusters: readonly ClusterAddresses[] }
+  /** Only where none of the three above can say it. */
+  | SteeredAnswer
   /** Addresses that belong to no cluster, in rotating order. */
   | { readonly type: 'addresses'; readonly addresses: readonly string[] }
   | { readonly type: 'alias'; readonly hostname: string }
@@ -26,6 +47,7 @@ export const DECISION_REASONS = [
   'Weighted',
   'Standby',
   'GeoIp',
+  'Nearest',
   'AllDown',
   'AllDownLastKnown',
   'AllDownFallback',

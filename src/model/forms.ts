@@ -2,8 +2,8 @@
 import { MAX_ADDRESSES, targetIp } from './addresses.ts';
 import { compareText, sortedUnique } from './collections.ts';
 import { isDnsName, isGeoTag, isHost, normalizeName } from './names.ts';
-import type { Probe, Weight, WhenAllDown } from './policy.ts';
-import { readBoolean, readChoice, readInteger, readList, readSeconds, tidy } from './text.ts';
+import type { Weight, WhenAllDown } from './policy.ts';
+import { readBoolean, readChoice, readInteger, readList, readSeconds } from './text.ts';
 
 export type Form<Value> = {
   /** Completes "expected …" in a message. */
@@ -25,7 +25,6 @@ export interface Annotations {
 
 const MAX_TAGS = 256;
 const MAX_WEIGHT = 1000;
-const MAX_PROBE_PATH_LENGTH = 1024;
 /** Each is looked up again whenever its TTL ends. */
 const MAX_EXPOSED_HOSTNAMES = 16;
 const MAX_HOSTS = 256;
@@ -95,39 +94,7 @@ export const FALLBACK: Form<WhenAllDown> = {
   },
 };
 
-const PROBE_SYNTAX = /^(https?|tcp|tls)(?::\/\/(?=[:/]))?(?: ?: ?(\d{1,5})?)? ?(\/[!-~]*)?$/i;
-const AFTER_SEPARATOR = String.raw`[\s,;|]["']?`;
-const SCHEME = '(?:https?|tcp|tls|grpcs?)';
-const SECOND_PROBE = new RegExp(String.raw`${AFTER_SEPARATOR}${SCHEME}(?::\/\/)? ?: ?\d`, 'i');
-/** One with no port, or a second path. In a query, as in `?checks=db,http`, that is an ordinary list. */
-const SECOND_SHORT_PROBE = new RegExp(
-  String.raw`${AFTER_SEPARATOR}${SCHEME}(?:$|[\s,;|"']|:?\/(?!\/))|\/[^\s,;|]*[,;|] ?\/`,
-  'i',
-);
-const DEFAULT_PORTS = { http: 80, https: 443, tls: 443, tcp: undefined };
-
-export const PROBE: Form<Pick<Probe, 'protocol' | 'port' | 'path'>> = {
-  expected: '"http:80/healthz", "https:443/healthz", "tcp:5432" or "tls:443", with no host and no space in the path',
-  read(text) {
-    const [, scheme = '', digits, path] = PROBE_SYNTAX.exec(tidy(text)) ?? [];
-    const protocol = readChoice(scheme, ['http', 'https', 'tcp', 'tls']);
-    if (!protocol) return undefined;
-    const port = within(digits === undefined ? DEFAULT_PORTS[protocol] : Number(digits), 1, 65535);
-    // `http://host/path` would read as the path `//host/path`.
-    const badPath =
-      path && (!protocol.startsWith('http') || path.startsWith('//') || path.length > MAX_PROBE_PATH_LENGTH);
-    return port === undefined || badPath ? undefined : { protocol, port, path: path ?? '/' };
-  },
-  objection(text) {
-    const value = tidy(text.slice(0, 2 * MAX_PROBE_PATH_LENGTH)).replace(/^[\s["']+/, '');
-    const several = SECOND_PROBE.test(value) || SECOND_SHORT_PROBE.test(value.replace(/\?\S*/, ''));
-    return several
-      ? 'that is more than one probe, and a route has one. If it is one path, write a comma as %2C'
-      : undefined;
-  },
-};
-
-function within(value: number | undefined, min: number, max: number): number | undefined {
+export function within(value: number | undefined, min: number, max: number): number | undefined {
   return value !== undefined && value >= min && value <= max ? value : undefined;
 }
 

@@ -1,33 +1,25 @@
+import type { Probe } from './probe.ts';
+import type { External, GeoRule, Share, Tier, Weight, WeightMode } from './steering.ts';
+
+export type { Probe, Weight, WeightMode };
+
 /** By `type`. A further strategy adds its own from its descriptor's file, with `declare module`. */
 export interface Strategies {
-  failover: { readonly type: 'failover'; readonly order: readonly string[] };
+  /** `tiers` is there only when one has several members. `order` then lists them tier by tier. */
+  failover: { readonly type: 'failover'; readonly order: readonly string[]; readonly tiers?: readonly Tier[] };
   roundRobin: { readonly type: 'roundRobin' };
+  /** Round robin with plain weights, sorted by tag. Any other sharing is in the Policy's `share`. */
   weighted: { readonly type: 'weighted'; readonly weights: readonly Weight[]; readonly mode: WeightMode };
   geoip: { readonly type: 'geoip' };
 }
 
 export type Strategy = Strategies[keyof Strategies];
 
-/** In a Strategy, weights are sorted by tag. */
-export type Weight = { readonly tag: string; readonly weight: number };
-export type WeightMode = 'draw' | 'order';
-
 export type WhenAllDown =
   | { readonly type: 'empty' }
   | { readonly type: 'all' }
   | { readonly type: 'addresses'; readonly addresses: readonly string[] }
   | { readonly type: 'alias'; readonly hostname: string };
-
-export type Probe = {
-  readonly protocol: 'http' | 'https' | 'tcp' | 'tls';
-  readonly port: number;
-  /** Starts with a slash. Only http and https use it. */
-  readonly path: string;
-  readonly intervalSeconds: number;
-  readonly timeoutSeconds: number;
-  readonly fall: number;
-  readonly rise: number;
-};
 
 /** How a host is answered. It should be the same in every cluster, and travels over the peer link as JSON. */
 export type Policy = {
@@ -37,6 +29,10 @@ export type Policy = {
   readonly probe?: Probe;
   readonly splitBrainSeconds: number;
   readonly failbackDelaySeconds: number;
+  readonly share?: Share;
+  readonly geoMap?: readonly GeoRule[];
+  /** Sorted by tag. */
+  readonly externals?: readonly External[];
 };
 
 export type HealthPolicy = 'any' | 'all' | 'none';

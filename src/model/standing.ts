@@ -26,6 +26,8 @@ export type Standing = {
   readonly detail?: string;
   /** On the link only: the sender's probes are current, but its view of its cluster is not. */
   readonly stale?: boolean;
+  /** Under `weight-by: ready-endpoints`, the count as it was when it last moved by a tenth. */
+  readonly ready?: number;
 };
 
 export const MAX_DETAIL_LENGTH = 300;
@@ -46,9 +48,10 @@ export type Report = {
  * - `probe`: the peer is silent, and our probe of its last addresses decides.
  * - `held`: the peer is silent, and its last Standing is still believed.
  * - `expired`: silent for too long. The Standing is the last one heard, and counts only if nobody else is eligible.
+ * - `external`: the member runs no controller, and our own lookups and probes decide.
  * - `pending`: the first attempt to ask is under way. It always ends within seconds, or within one polling round.
  */
-export type Heard = 'local' | 'link' | 'poll' | 'relay' | 'probe' | 'held' | 'expired' | 'pending';
+export type Heard = 'local' | 'link' | 'poll' | 'relay' | 'probe' | 'held' | 'expired' | 'external' | 'pending';
 
 export type ClusterStanding = {
   readonly tag: string;

@@ -2,11 +2,12 @@ import { ANNOTATION_PREFIX, ANNOTATION_KEYS as KEYS, WRITTEN_KEYS } from '../../
 import { compareText } from '../../model/collections.ts';
 import * as forms from '../../model/forms.ts';
 import type { Labels } from '../../model/object.ts';
-import type { Probe, RouteConfig, Strategy, WhenAllDown } from '../../model/policy.ts';
+import type { RouteConfig, Strategy, WhenAllDown } from '../../model/policy.ts';
 import type { Problem } from '../../model/problem.ts';
 import { quote } from '../../model/text.ts';
 import { descriptorOf, STRATEGIES, strategyNames } from '../../strategies/registry.ts';
 import { AnnotationReader, policyProblem } from './annotation-reader.ts';
+import { readProbe } from './probe.ts';
 import { meantWord } from './suggest.ts';
 
 export type ParsedAnnotations =
@@ -106,21 +107,6 @@ function readWhenAllDown(reader: AnnotationReader): WhenAllDown {
     ? reader.required(KEYS.fallback, forms.FALLBACK, `${KEYS.whenAllDown}: fallback`)
     : reader.optional(KEYS.fallback, forms.FALLBACK);
   return fallback ?? { type: 'empty' };
-}
-
-function readProbe(reader: AnnotationReader): { probe?: Probe } {
-  if (!reader.has(KEYS.probe)) {
-    reader.ignore([KEYS.probeInterval, KEYS.probeTimeout, KEYS.probeFall, KEYS.probeRise], `without ${KEYS.probe}`);
-    return {};
-  }
-  const target = reader.optional(KEYS.probe, forms.PROBE);
-  const timing = {
-    intervalSeconds: reader.optional(KEYS.probeInterval, forms.seconds(1, 3600)) ?? 2,
-    timeoutSeconds: reader.optional(KEYS.probeTimeout, forms.seconds(1, 60)) ?? 1,
-    fall: reader.optional(KEYS.probeFall, forms.count(1, 100)) ?? 2,
-    rise: reader.optional(KEYS.probeRise, forms.count(1, 100)) ?? 3,
-  };
-  return target ? { probe: { ...target, ...timing } } : {};
 }
 
 function readExposed(reader: AnnotationReader): string[] {

@@ -17,6 +17,9 @@ const POLICY_PARTS: Readonly<Record<keyof Policy, string>> = {
   probe: 'probe',
   splitBrainSeconds: 'splitbrain-threshold-seconds',
   failbackDelaySeconds: 'failback-delay-seconds',
+  share: 'weights, weight-mode or weight-by',
+  geoMap: 'geo-map',
+  externals: 'external',
 };
 
 /** The route's own problems, and those that come from who else has its hosts and from what serves them. */
