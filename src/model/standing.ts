@@ -61,4 +61,12 @@ export type ClusterStanding = {
   readonly via?: string;
   /** Present when the cluster is known to hold the host: polling cannot tell. */
   readonly policy?: Policy;
+  /**
+   * The version of the peer's last link, or NEVER_LINKED. Present only when it is below ours, and the host has a Policy,
+   * here or at a peer, that version 1 cannot carry.
+   */
+  readonly linkVersion?: number;
 };
+
+/** The `linkVersion` of a peer that has only been polled or relayed, which does not tell its release. */
+export const NEVER_LINKED = 0;

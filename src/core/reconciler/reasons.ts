@@ -39,6 +39,14 @@ export const RECONCILER_REASONS = {
   NoGeoDatabase: ['warning', '{strategy} needs GEOIP_DATABASE: until it is set, every client gets every cluster'],
   PolicyOverridden: ['warning', '{host} follows the older {subject}, which differs in {parts}'],
   PolicyDrift: ['warning', '{host}: cluster {tag} differs in {parts}'],
+  OlderPeer: [
+    'warning',
+    '{host}: the name servers of {tags} run an older release, which ignores {feature}: upgrade them',
+  ],
+  'OlderPeer.unlinked': [
+    'warning',
+    '{host}: the name servers of {tags} may ignore {feature}: only the peer link can tell their release',
+  ],
   KindUnread: ['warning', '{kind} cannot be read from the API server, so the hosts stay as remembered'],
   MapperFailed: ['error', 'the object could not be read: {error}'],
   OverLimit: [

@@ -5,6 +5,7 @@ import type { HostState, RouteState } from '../../model/state.ts';
 import { namespaceOf } from '../../model/state.ts';
 import type { Serving } from '../health/condition.ts';
 import { k8sCrdProblems } from './k8s-crd.ts';
+import { olderPeerProblems } from './older-peers.ts';
 import { problem } from './reasons.ts';
 
 /** Keeps the status annotation far below Kubernetes' limit on annotations. Errors come first. */
@@ -67,6 +68,7 @@ function sharingProblems({ key, config, object }: RouteState, state: HostState |
     return parts ? [problem('PolicyOverridden', { host, subject: holder, parts })] : [];
   }
   const problems: Problem[] = state.unchecked ? [problem('NothingChecked', { host })] : [];
+  problems.push(...olderPeerProblems(state));
   for (const { tag, policy: theirs } of clusters) {
     const parts = theirs && differences(policy, theirs);
     if (parts) problems.push(problem('PolicyDrift', { host, tag, parts }));

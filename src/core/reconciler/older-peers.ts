@@ -1,0 +1,28 @@
+// Every peer is a name server for the zone, so a promise in a Policy holds only if each of them can keep it.
+import type { Policy } from '../../model/policy.ts';
+import type { Problem } from '../../model/problem.ts';
+import { type ClusterStanding, NEVER_LINKED } from '../../model/standing.ts';
+import type { HostState } from '../../model/state.ts';
+import { problem } from './reasons.ts';
+
+/** What a Policy may promise, and the first link version whose peers keep it. */
+const PROMISES: readonly { readonly feature: string; readonly since: number; isMadeBy(policy: Policy): boolean }[] = [
+  { feature: 'stop in geo-map', since: 2, isMadeBy: ({ geoMap }) => geoMap?.some(({ stop }) => stop) ?? false },
+];
+
+export function olderPeerProblems({ host, policy, clusters }: HostState): Problem[] {
+  if (clusters.every(({ linkVersion }) => linkVersion === undefined)) return [];
+  const problems: Problem[] = [];
+  for (const { feature, since } of PROMISES.filter(({ isMadeBy }) => isMadeBy(policy))) {
+    const behind = clusters.filter(({ linkVersion = since }) => linkVersion < since);
+    const older = behind.filter(({ linkVersion }) => linkVersion !== NEVER_LINKED);
+    const unknown = behind.filter(({ linkVersion }) => linkVersion === NEVER_LINKED);
+    if (older.length > 0) problems.push(problem('OlderPeer', { host, feature, tags: tagsOf(older) }));
+    if (unknown.length > 0) problems.push(problem('OlderPeer.unlinked', { host, feature, tags: tagsOf(unknown) }));
+  }
+  return problems;
+}
+
+function tagsOf(clusters: readonly ClusterStanding[]): string {
+  return clusters.map(({ tag }) => tag).join(', ');
+}
