@@ -76,3 +76,8 @@ export function addressesOf(answer: Answer): readonly string[] {
   if (!first || others.length === 0) return first?.addresses ?? [];
   return [...new Set([first, ...others].flatMap((cluster) => cluster.addresses))].sort();
 }
+
+/** Whether the strategy's own tiers differ from client to client. */
+export function dependsOnPlace(answer: Answer): boolean {
+  return answer.type === 'geo' || (answer.type === 'steered' && answer.ranking.by !== 'tiers');
+}

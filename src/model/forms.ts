@@ -3,6 +3,7 @@ import { MAX_ADDRESSES, targetIp } from './addresses.ts';
 import { compareText, sortedUnique } from './collections.ts';
 import { isDnsName, isGeoTag, isHost, normalizeName } from './names.ts';
 import type { Weight, WhenAllDown } from './policy.ts';
+import type { Tier } from './steering.ts';
 import { readBoolean, readChoice, readInteger, readList, readSeconds } from './text.ts';
 
 export type Form<Value> = {
@@ -11,6 +12,8 @@ export type Form<Value> = {
   read(text: string): Value | undefined;
   /** Why the text is refused, whether or not it can be read. */
   objection?(text: string): string | undefined;
+  /** Which part of a long text could not be read, and why. */
+  fault?(text: string): string | undefined;
 };
 
 /** A route's annotations, read one by one. A value that cannot be read is reported, and comes back undefined. */
@@ -24,9 +27,9 @@ export interface Annotations {
 }
 
 const MAX_TAGS = 256;
-const MAX_WEIGHT = 1000;
+export const MAX_WEIGHT = 1000;
 /** Each is looked up again whenever its TTL ends. */
-const MAX_EXPOSED_HOSTNAMES = 16;
+export const MAX_EXPOSED_HOSTNAMES = 16;
 const MAX_HOSTS = 256;
 
 export function oneOf<const Choice extends string>(...choices: Choice[]): Form<Choice> {
@@ -49,9 +52,26 @@ export function seconds(min: number, max: number): Form<number> {
 
 export const BOOLEAN: Form<boolean> = { expected: 'true or false', read: readBoolean };
 
-export const TAGS: Form<string[]> = {
-  expected: `up to ${MAX_TAGS} geotags (letters, digits and dashes) in order of preference, such as "eu,us"`,
-  read: (text) => readEach(text.toLowerCase(), MAX_TAGS, (tag) => (isGeoTag(tag) ? tag : undefined)),
+/** A tag that is named twice stays where it came first. */
+export const TIERS: Form<Tier[]> = {
+  expected: `up to ${MAX_TAGS} geotags (letters, digits and dashes) in order of preference, such as "eu,us", or "eu+de,us" for two together`,
+  read(text) {
+    const joined = text
+      .toLowerCase()
+      .split('+')
+      .map((part) => part.trim())
+      .join('+');
+    const named = new Set<string>();
+    const tiers = readList(joined)
+      .map((tier) =>
+        tier
+          .split('+')
+          .filter((tag) => !named.has(tag) && named.add(tag))
+          .sort(),
+      )
+      .filter((tier) => tier.length > 0);
+    return within(named.size, 1, MAX_TAGS) && [...named].every(isGeoTag) ? tiers : undefined;
+  },
 };
 
 export const WEIGHTS: Form<Weight[]> = {

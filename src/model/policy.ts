@@ -11,6 +11,7 @@ export interface Strategies {
   /** Round robin with plain weights, sorted by tag. Any other sharing is in the Policy's `share`. */
   weighted: { readonly type: 'weighted'; readonly weights: readonly Weight[]; readonly mode: WeightMode };
   geoip: { readonly type: 'geoip' };
+  nearest: { readonly type: 'nearest' };
 }
 
 export type Strategy = Strategies[keyof Strategies];

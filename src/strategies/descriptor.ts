@@ -1,10 +1,17 @@
 import type * as z from 'zod/mini';
-import type { ClusterAddresses, Decision } from '../model/decision.ts';
+import type { Decision, DecisionReason } from '../model/decision.ts';
 import type { Annotations } from '../model/forms.ts';
 import type { Strategy } from '../model/policy.ts';
+import type { ClusterStanding } from '../model/standing.ts';
+import type { Ranking, Share } from '../model/steering.ts';
 
-/** The eligible clusters, sorted by tag. A strategy is only asked when there is one. */
-export type Eligible = readonly [ClusterAddresses, ...ClusterAddresses[]];
+/** How the tiers came out, when some client gets a member. */
+export type Served = {
+  /** Every client gets its first tier. */
+  readonly first: boolean;
+  /** `standby` when there are weights, and no member that is answered has one. */
+  readonly share: 'none' | 'weighted' | 'standby';
+};
 
 export type Choice = Omit<Decision, 'ttl'>;
 
@@ -14,7 +21,7 @@ export type StrategyDescriptor<Own extends Strategy = Strategy> = {
   readonly name: string;
   /** The `type` of each Strategy that `read` gives. */
   readonly types: readonly Own['type'][];
-  /** The keys that it reads. Beside another strategy they get a warning. */
+  /** The keys that it reads. Beside another strategy they get a warning, but for those of the share. */
   readonly annotations: readonly string[];
   read(annotations: Annotations): Own | undefined;
   /** The tags that an annotation names, so that a mistyped one is reported. */
@@ -23,13 +30,20 @@ export type StrategyDescriptor<Own extends Strategy = Strategy> = {
   readonly schema: z.ZodMiniType<Own>;
   readonly nearest?: z.ZodMiniType<Own>;
 
-  choose(strategy: Own, eligible: Eligible): Choice;
-  /** Whether a peer that is yet to answer could make the choice wrong, and not merely incomplete. */
-  mayDisplace?(strategy: Own, tag: string, choice: Choice): boolean;
+  /** `members` are all of the host's, eligible or not, sorted by tag. One that is in no tier is never answered. */
+  rank(strategy: Own, members: readonly ClusterStanding[]): Ranking;
+  reason(served: Served): DecisionReason;
+  /** The tier is chosen before the address family. */
+  readonly oneSite?: true;
+  /** No tier has several members, so there is nothing to share. */
+  oneAtATime?(strategy: Own): boolean;
+  /** For a share that link version 1 carries inside the Strategy: that Strategy, and the way back. */
+  holding?(share: Share): Own | undefined;
+  held?(strategy: Own): Share | undefined;
   /** It needs a GeoIP database. */
   readonly placesClients?: true;
 
-  /** The rule behind one of its choices, as a sentence. */
+  /** The rule behind one of its choices, as a sentence. Those on the map and the share are added to it. */
   explain(strategy: Own, choice: Choice): string;
   /** Its fields of the API's `policy`. */
   details?(strategy: Own): object;

@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { dependsOnPlace } from '../model/decision.ts';
 import type { Strategies } from '../model/policy.ts';
 import type { StrategyDescriptor } from './descriptor.ts';
 
@@ -9,11 +10,12 @@ export const geoip: StrategyDescriptor<Strategies['geoip']> = {
   read: () => ({ type: 'geoip' }),
   schema: z.object({ type: z.literal('geoip') }),
 
-  choose: (_own, clusters) => ({ answer: { type: 'geo', clusters }, reason: 'GeoIp' }),
+  rank: () => ({ by: 'place' }),
+  reason: () => 'GeoIp',
   placesClients: true,
 
   explain: (_own, { answer }) =>
-    answer.type === 'geo'
+    dependsOnPlace(answer)
       ? 'A client gets the eligible clusters that match its location, or all of them when none does.'
       : 'GEOIP_DATABASE is not set, so every client gets every eligible cluster, as with roundRobin.',
   k8sCrd: 'geoip',

@@ -24,10 +24,8 @@ const lastFew: StrategyDescriptor<Strategies['lastFew']> = {
   annotations: ['k8gb.io/how-many'],
   read: (annotations) => ({ type: 'lastFew', howMany: annotations.optional('k8gb.io/how-many', count(1, 9)) ?? 1 }),
   schema: z.object({ type: z.literal('lastFew'), howMany: z.int() }),
-  choose: ({ howMany }, eligible) => ({
-    answer: { type: 'clusters', clusters: eligible.slice(-howMany) },
-    reason: 'RoundRobin',
-  }),
+  rank: ({ howMany }, members) => ({ by: 'tiers', tiers: [members.slice(-howMany).map(({ tag }) => tag)] }),
+  reason: () => 'RoundRobin',
   explain: ({ howMany }) => `The last ${howMany} by name are answered.`,
   details: ({ howMany }) => ({ howMany }),
   k8sCrd: 'roundRobin',
@@ -54,7 +52,7 @@ it('has its annotation checked, suggested, and warned of beside another strategy
   expect(messages({ ...TWO, 'how-many': 'lots' })).toEqual([expect.stringContaining('a whole number from 1 to 9')]);
   expect(messages({ ...TWO, 'how-mayn': '2' })).toEqual([expect.stringContaining('did you mean k8gb.io/how-many?')]);
   expect(messages({ ...TWO, strategy: 'roundRobin' })).toEqual([expect.stringContaining('how-many has no effect')]);
-  expect(messages({ strategy: 'nonsense' })).toEqual([expect.stringContaining('geoip or lastFew')]);
+  expect(messages({ strategy: 'nonsense' })).toEqual([expect.stringContaining('nearest or lastFew')]);
 });
 
 it('crosses the link, and is rendered for k8s_crd', () => {

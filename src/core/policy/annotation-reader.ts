@@ -46,12 +46,17 @@ export class AnnotationReader implements Annotations {
     }
   }
 
+  /** As `optional`, and reports nothing. */
+  peek<Value>(key: string, form: Form<Value>): Value | undefined {
+    return this.has(key) ? form.read(this.#annotations[key] ?? '') : undefined;
+  }
+
   #read<Value>(key: string, form: Form<Value>): Value | undefined {
     const text = this.#annotations[key] ?? '';
     const objection = this.#heedsObjections ? form.objection?.(text) : undefined;
     const value = objection ? undefined : form.read(text);
     if (value === undefined) {
-      const cause = objection ?? `expected ${form.expected}`;
+      const cause = objection ?? [form.fault?.(text) ?? [], `expected ${form.expected}`].flat().join('; ');
       this.problems.push(policyProblem('InvalidAnnotation', { key, quoted: quote(text), cause }));
     }
     return value;

@@ -5,9 +5,10 @@ import type { Labels } from '../../model/object.ts';
 import type { RouteConfig, Strategy, WhenAllDown } from '../../model/policy.ts';
 import type { Problem } from '../../model/problem.ts';
 import { quote } from '../../model/text.ts';
-import { descriptorOf, STRATEGIES, strategyNames } from '../../strategies/registry.ts';
+import { STRATEGIES, strategyNames } from '../../strategies/registry.ts';
 import { AnnotationReader, policyProblem } from './annotation-reader.ts';
 import { readProbe } from './probe.ts';
+import { readSteering, SHARE_KEYS, type Steering, tagsNamed } from './steering.ts';
 import { meantWord } from './suggest.ts';
 
 export type ParsedAnnotations =
@@ -32,7 +33,8 @@ export function parseRemembered(annotations: Labels): ParsedAnnotations {
 }
 
 function parse(reader: AnnotationReader, annotations: Labels, knownTags: readonly string[]): ParsedAnnotations {
-  const strategy = readStrategy(reader);
+  const named = readStrategy(reader);
+  const steering = named && readSteering(reader, named, knownTags);
   const policy = {
     ttl: reader.optional(KEYS.ttl, forms.seconds(1, DAY)) ?? 30,
     whenAllDown: readWhenAllDown(reader),
@@ -49,9 +51,14 @@ function parse(reader: AnnotationReader, annotations: Labels, knownTags: readonl
     minReady: reader.optional(KEYS.minReady, forms.count(1, 100_000)) ?? 1,
     drain: reader.optional(KEYS.drain, forms.BOOLEAN) ?? false,
   };
-  const problems = [...reader.problems, ...unknownTags(strategy, knownTags), ...unknownKeys(annotations)];
-  if (!strategy || problems.some(({ severity }) => severity === 'error')) return { type: 'invalid', problems };
-  return { type: 'valid', config: { policy: { strategy, ...policy }, ...local }, problems };
+  const problems = [
+    ...reader.problems,
+    ...(steering ? unknownTags(steering, knownTags) : []),
+    ...unknownKeys(annotations),
+  ];
+  if (!steering || problems.some(({ severity }) => severity === 'error')) return { type: 'invalid', problems };
+  const { strategy, ...further } = steering;
+  return { type: 'valid', config: { policy: { strategy, ...policy, ...further }, ...local }, problems };
 }
 
 /** The `k8gb.io/` annotations that people write, sorted by key. */
@@ -88,7 +95,7 @@ function readStrategy(reader: AnnotationReader): Strategy | undefined {
   const name = reader.required(KEYS.strategy, forms.oneOf(...strategyNames()), 'a route');
   const descriptor = STRATEGIES.find((each) => each.name === name);
   if (!descriptor) return undefined;
-  const foreign = strategyKeys().filter((key) => !descriptor.annotations.includes(key));
+  const foreign = strategyKeys().filter((key) => !descriptor.annotations.includes(key) && !SHARE_KEYS.includes(key));
   reader.ignore(foreign, `with the strategy ${name}`);
   return descriptor.read(reader);
 }
@@ -115,12 +122,13 @@ function readExposed(reader: AnnotationReader): string[] {
   return reader.optional(KEYS.exposedHostnames, forms.EXPOSED_HOSTNAMES) ?? [];
 }
 
-function unknownTags(strategy: Strategy | undefined, knownTags: readonly string[]): Problem[] {
-  const { key = '', tags = [] } = (strategy && descriptorOf(strategy).tagsOf?.(strategy)) ?? {};
-  return tags
-    .filter((tag) => knownTags.length > 0 && !knownTags.includes(tag))
+function unknownTags(steering: Steering, clusterTags: readonly string[]): Problem[] {
+  if (clusterTags.length === 0) return [];
+  const knownTags = [...clusterTags, ...(steering.externals ?? []).map(({ tag }) => tag)];
+  return tagsNamed(steering)
+    .flatMap(({ key, tags }) => tags.filter((tag) => !knownTags.includes(tag)).map((tag) => ({ key, tag })))
     .slice(0, MAX_UNKNOWN_REPORTED)
-    .map((tag) => {
+    .map(({ key, tag }) => {
       const [quoted, meant] = [quote(tag), meantWord(tag, knownTags)];
       if (meant) return policyProblem('UnknownGeoTag.meant', { key, quoted, meant });
       const named = knownTags.toSorted().slice(0, MAX_TAGS_NAMED);
