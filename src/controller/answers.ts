@@ -1,5 +1,5 @@
 import type { Responder, ServedAnswer } from '../dns/server/responder.ts';
-import { sameJson } from '../model/collections.ts';
+import { sameAnswer } from '../dns/server/zone/records.ts';
 import { localTargetsName } from '../model/names.ts';
 import type { HostState, ReconcilerView } from '../model/state.ts';
 
@@ -10,7 +10,8 @@ export function serveAnswers(view: ReconcilerView, responder: Pick<Responder, 's
     const { host, before, after } = event;
     const update = (name: string, entryOf: (state: HostState | undefined) => ServedAnswer | undefined): void => {
       const entry = entryOf(after);
-      if (!sameJson(entryOf(before), entry)) responder.set(name, entry);
+      const earlier = entryOf(before);
+      if (earlier?.ttl !== entry?.ttl || !sameAnswer(earlier?.answer, entry?.answer)) responder.set(name, entry);
     };
     update(host, decided);
     const held = after?.local ? after : before?.local ? before : undefined;

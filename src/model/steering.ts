@@ -36,3 +36,8 @@ export type Ranking =
   /** For each of GEOIP_FIELDS in turn, the members that match the client; then all. */
   | { readonly by: 'place' }
   | { readonly by: 'distance' };
+
+/** In degrees, north and east. */
+export type Coordinates = { readonly latitude: number; readonly longitude: number };
+/** By tag. */
+export type Locations = ReadonlyMap<string, Coordinates>;

@@ -2,6 +2,7 @@
 import type { HostPort } from '../../model/addresses.ts';
 import type { Zone } from '../../model/names.ts';
 import type { Phase } from '../../model/state.ts';
+import type { GeoRule } from '../../model/steering.ts';
 import type { DnsSettings } from '../../runtime/settings/settings.ts';
 import type { DnsStats } from './counters.ts';
 import type { Pulse } from './pulse.ts';
@@ -15,7 +16,10 @@ export type WorkerData = {
 };
 
 export type ThreadCommand =
-  | { readonly type: 'set'; readonly name: string; readonly entry: ServedAnswer | undefined }
+  /** The answer's rules are left out, and `map` is their number. */
+  | { readonly type: 'set'; readonly name: string; readonly entry: ServedAnswer | undefined; readonly map?: number }
+  /** A geo-map is sent once, however many hosts use it. With no rules: no later command will name it. */
+  | { readonly type: 'map'; readonly map: number; readonly rules?: readonly GeoRule[] }
   | { readonly type: 'static'; readonly name: string; readonly records: readonly StaticRecord[] | undefined }
   | { readonly type: 'nameServers'; readonly zone: string; readonly names: readonly string[]; readonly ttl: number }
   | { readonly type: 'peers'; readonly addresses: readonly string[] }
@@ -31,4 +35,4 @@ export type CommandBatch = string;
 export type ThreadNotice =
   | { readonly type: 'listening'; readonly addresses: readonly HostPort[] }
   | { readonly type: 'stats'; readonly stats: DnsStats }
-  | { readonly type: 'log'; readonly level: 'info' | 'error'; readonly message: string };
+  | { readonly type: 'log'; readonly level: 'info' | 'warn' | 'error'; readonly message: string };

@@ -4,12 +4,13 @@ import type { HostPort } from '../../model/addresses.ts';
 import { type Log, messageOf } from '../../model/log.ts';
 import type { Zone } from '../../model/names.ts';
 import type { Phase } from '../../model/state.ts';
+import type { GeoRule } from '../../model/steering.ts';
 import { entryPoint } from '../../runtime/entry-point.ts';
 import type { DnsSettings } from '../../runtime/settings/settings.ts';
 import type { DnsStats } from './counters.ts';
 import type { CommandBatch, ThreadCommand, ThreadNotice, WorkerData } from './messages.ts';
 import { startPulse } from './pulse.ts';
-import type { ServedAnswer, StaticRecord } from './zone/records.ts';
+import { rulesOf, type ServedAnswer, type StaticRecord } from './zone/records.ts';
 
 export type { DnsStats, ServedAnswer, StaticRecord };
 
@@ -52,6 +53,9 @@ export class Responder {
   #exited: Promise<unknown> | undefined;
   readonly #unsent: ThreadCommand[] = [];
   readonly #awaitingStats: ((stats: DnsStats) => void)[] = [];
+  readonly #maps = new WeakMap<readonly GeoRule[], number>();
+  readonly #unusedMaps = new FinalizationRegistry<number>((map) => this.#tell({ type: 'map', map }));
+  #mapsSent = 0;
   #stats: DnsStats = { queries: [], answers: [], rateLimited: { dropped: 0, slipped: 0 } };
 
   constructor(options: ResponderOptions) {
@@ -93,7 +97,12 @@ export class Responder {
   }
 
   /** For hosts, wildcards and `localtargets-` names alike. Undefined removes the name. */
-  set = (name: string, entry: ServedAnswer | undefined) => this.#tell({ type: 'set', name, entry });
+  set = (name: string, entry: ServedAnswer | undefined) => {
+    const rules = rulesOf(entry?.answer);
+    if (!rules || entry?.answer.type !== 'steered') return this.#tell({ type: 'set', name, entry });
+    const answer = { ...entry.answer, rules: undefined };
+    this.#tell({ type: 'set', name, entry: { ttl: entry.ttl, answer }, map: this.#numberOf(rules) });
+  };
   setStatic = (name: string, records: readonly StaticRecord[] | undefined) =>
     this.#tell({ type: 'static', name, records });
   setNameServers = (zone: string, names: readonly string[], ttl: number) =>
@@ -127,6 +136,16 @@ export class Responder {
     this.#worker = undefined;
     await this.#exited;
   };
+
+  #numberOf(rules: readonly GeoRule[]): number {
+    const known = this.#maps.get(rules);
+    if (known !== undefined) return known;
+    const map = this.#mapsSent++;
+    this.#maps.set(rules, map);
+    this.#unusedMaps.register(rules, map);
+    this.#tell({ type: 'map', map, rules });
+    return map;
+  }
 
   #tell(command: ThreadCommand): void {
     if (this.addresses.length > 0) this.#send(command);

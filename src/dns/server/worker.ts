@@ -5,6 +5,7 @@ import { write } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { messageOf } from '../../model/log.ts';
+import type { GeoRule, Locations } from '../../model/steering.ts';
 import { demoteBackgroundThreads, killProcess } from '../../runtime/process.ts';
 import { Authority, type Respond } from './authority.ts';
 import { watchGeoDatabase } from './geo/database.ts';
@@ -18,14 +19,19 @@ const ERROR_LOG_INTERVAL_MS = 60_000;
 const LAST_WORDS_MS = 200;
 
 const tell = (notice: ThreadNotice) => parentPort?.postMessage(notice);
-const log = (level: 'info' | 'error', message: string) => tell({ type: 'log', level, message });
+const log = (level: 'info' | 'warn' | 'error', message: string) => tell({ type: 'log', level, message });
+
+const maps = new Map<number, readonly GeoRule[]>();
+/** The database in use, while it has no locations and that has not been said. */
+let unlocated: string | undefined;
+let nearestHost: string | undefined;
 
 /** Resolves when told to close, once the sockets are. */
 async function serve(port: MessagePort, { settings, zones, pulse, ownsProcess }: WorkerData): Promise<void> {
   if (ownsProcess) demoteBackgroundThreads();
   const authority = new Authority({ ...settings, zones, now: () => performance.now(), random: Math.random });
   const stop = new AbortController();
-  if (settings.geoip) await watchGeo(settings.geoip, authority, stop.signal);
+  if (settings.geoip) await watchGeo(settings.geoip, settings.locations, authority, stop.signal);
 
   const onError = errorLog();
   const respond: Respond = (packet, source, transport) => {
@@ -72,8 +78,18 @@ async function* batchesFrom(port: MessagePort): AsyncGenerator<CommandBatch> {
 
 function apply(command: ThreadCommand, authority: Authority): void {
   switch (command.type) {
-    case 'set':
-      authority.names.set(command.name, command.entry);
+    case 'set': {
+      const { name, entry, map } = command;
+      if (entry?.answer.type === 'steered') {
+        if (map !== undefined) Object.assign(entry.answer, { rules: maps.get(map) });
+        if (entry.answer.ranking.by === 'distance') warnOfNearest(name);
+      }
+      authority.names.set(name, entry);
+      break;
+    }
+    case 'map':
+      if (command.rules) maps.set(command.map, command.rules);
+      else maps.delete(command.map);
       break;
     case 'static':
       authority.names.setStatic(command.name, command.records);
@@ -98,6 +114,7 @@ function apply(command: ThreadCommand, authority: Authority): void {
 
 function watchGeo(
   { database: file, fields }: NonNullable<WorkerData['settings']['geoip']>,
+  locations: Locations | undefined,
   authority: Authority,
   signal: AbortSignal,
 ): Promise<void> {
@@ -106,12 +123,23 @@ function watchGeo(
     file,
     signal,
     onLoad(database) {
-      authority.useGeo(new GeoLocator(database, fields));
+      authority.useGeo(new GeoLocator(database, fields, locations));
       meanwhile = 'the last good one stays in use';
       log('info', `loaded the geoip database ${file}`);
+      unlocated = database.hasLocations ? undefined : file;
+      warnOfNearest();
     },
     onError: (message) => log('error', `${message}; ${meanwhile}`),
   });
+}
+
+/** Once for each version of the file, whether it or the host comes first. */
+function warnOfNearest(host = nearestHost): void {
+  nearestHost = host;
+  if (!host || !unlocated) return;
+  const effect = `nearest hosts such as ${host} are answered as under geoip`;
+  log('warn', `the geoip database ${unlocated} has no locations, so ${effect}; use a City database`);
+  unlocated = undefined;
 }
 
 /** Strangers may be able to cause these, so they must not be able to fill the log. */

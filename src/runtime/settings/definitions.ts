@@ -33,6 +33,7 @@ export const DEFINITIONS = {
   DNS_MAX_CONNECTIONS: { help: 'open TCP connections to the responder', fallback: '1000' },
   GEOIP_DATABASE: { help: 'a MaxMind-format file, for the geoip strategy' },
   GEOIP_FIELDS: { help: 'database fields, tried in order', fallback: 'country.iso_code,continent.code' },
+  CLUSTER_LOCATIONS: { help: 'where members are, for the nearest strategy, as tag=latitude/longitude' },
 
   PEER_ADDRESSES: { help: "peers' DNS in place of glue, as tag=host[:port]" },
   PEER_DNS_PORT: { help: 'the DNS port of peers found by glue', fallback: '53' },

@@ -101,6 +101,7 @@ function readDns(reader: Reader): DnsSettings {
     rateLimitExempt: reader.get('DNS_RATE_LIMIT_EXEMPT', value.listOf(value.cidr)),
     maxConnections: reader.get('DNS_MAX_CONNECTIONS', value.integer(1, 100_000)),
     geoip: database ? { database, fields: reader.get('GEOIP_FIELDS', value.listOf(value.text)) } : undefined,
+    locations: reader.optional('CLUSTER_LOCATIONS', value.locations),
   };
 }
 

@@ -2,7 +2,8 @@ import type { HostPort } from '../../model/addresses.ts';
 import type { LabelSelector } from '../../model/kinds/selector.ts';
 import type { Zone } from '../../model/names.ts';
 
-/** Every setting, parsed and checked. `definitions.ts` names the variable behind each. */
+/** Every setting, parsed and checked. `definitions.ts` names the variable behind each. */ import type { Locations } from '../../model/steering.ts';
+
 export type Settings = {
   readonly tag: string;
   /** Sorted, and without our own. */
@@ -47,6 +48,7 @@ export type DnsSettings = {
   readonly rateLimitExempt: readonly string[];
   readonly maxConnections: number;
   readonly geoip?: { readonly database: string; readonly fields: readonly string[] };
+  readonly locations?: Locations;
 };
 
 export type PeerSettings = {

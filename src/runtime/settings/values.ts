@@ -4,6 +4,7 @@ import ipaddr from 'ipaddr.js';
 import { canonicalIp, type HostPort } from '../../model/addresses.ts';
 import type { LabelSelector, Requirement } from '../../model/kinds/selector.ts';
 import { isDnsName, isGeoTag, normalizeName } from '../../model/names.ts';
+import type { Coordinates, Locations } from '../../model/steering.ts';
 import { readBoolean, readChoice, readSeconds } from '../../model/text.ts';
 
 export type Read<Value> = (text: string) => Value;
@@ -72,6 +73,33 @@ export const cidr: Read<string> = (value) => {
   const network = `${canonicalIp(address)}/${length}`;
   return rest.length === 0 && ipaddr.isValidCIDR(network) ? network : expected('a network such as 10.0.0.0/8', value);
 };
+
+const DEGREES = String.raw`([+-]?\d+(?:\.\d+)?)\s*°?\s*`;
+const COORDINATES = new RegExp(String.raw`^${DEGREES}([ns])?\s*[/,]\s*${DEGREES}([ew])?$`, 'i');
+
+/** `eu=50.11/8.68,us=38.9/-77.4`, or with each place as a map gives it: `us=38.9° N, 77.4° W`. */
+export const locations: Read<Locations> = (value) => {
+  const found = new Map<string, Coordinates>();
+  const words = value.replaceAll('−', '-').replace(/\s+/g, ' ');
+  for (const item of words.split(/[,; ](?=[^,;= ]+ ?=)/)) {
+    const pair = item.replace(/^[,; ]+|(?<![,; ])[,; ]+$/g, '');
+    if (pair === '') continue;
+    const [name, place] = pairOf('tag=latitude/longitude', (left) => tag(left.trim()), coordinates)(pair);
+    if (found.has(name)) throw new Error(`${JSON.stringify(name)} has two locations`);
+    found.set(name, place);
+  }
+  return found;
+};
+
+function coordinates(value: string): Coordinates {
+  const [, north, south = '', east, west = ''] = COORDINATES.exec(value.trim()) ?? [];
+  // A sign beside a letter could mean either side.
+  const degrees = (number = '?', side = '') =>
+    side && /^[+-]/.test(number) ? Number.NaN : Number(number) * (/[sw]/i.test(side) ? -1 : 1);
+  const [latitude, longitude] = [degrees(north, south), degrees(east, west)];
+  if (Math.abs(latitude) <= 90 && Math.abs(longitude) <= 180) return { latitude, longitude };
+  return expected('a latitude from -90 to 90 and a longitude from -180 to 180, such as 38.9/-77.4', value.trim());
+}
 
 function splitHostPort(value: string): [host: string, port: string | undefined] {
   if (canonicalIp(value)) return [value, undefined];

@@ -38,6 +38,8 @@ async function parseDatabase(bytes: Buffer): Promise<GeoDatabase> {
 
   return {
     find: searchTree(bytes, reader.metadata),
+    // The names of fields stand in the data as plain text.
+    hasLocations: bytes.includes('latitude', searchTreeSize),
     read(address) {
       try {
         return reader.get(ipaddr.fromByteArray([...address]).toString());

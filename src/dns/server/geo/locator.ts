@@ -1,6 +1,8 @@
 import type { ClusterAddresses } from '../../../model/decision.ts';
+import type { Locations } from '../../../model/steering.ts';
 import { ipBytes } from '../../wire/ip.ts';
 import { Interner } from '../interner.ts';
+import { type GlobePoint, pointAt } from './distance.ts';
 
 /** An address is its 4 or 16 bytes. */
 export interface GeoDatabase {
@@ -8,74 +10,125 @@ export interface GeoDatabase {
   find(address: readonly number[]): { readonly record: number | undefined; readonly prefixLength: number };
   /** Costs as much as several queries. */
   read(address: readonly number[]): unknown;
+  /** False when no record has a latitude, as in a database of countries. */
+  readonly hasLocations: boolean;
 }
 
+export type GeoEntry = ReturnType<GeoDatabase['find']> & { readonly address: readonly number[] };
+
 /** One value for each field, in lower case. */
-type GeoPlace = readonly (string | undefined)[];
+export type GeoPlace = readonly (string | undefined)[];
 
-type Location = { readonly place: GeoPlace; readonly prefixLength: number };
+/** Where each of a list of members is. It names its locator by a symbol, so as not to keep it in memory. */
+export type Sites<Where> = { readonly foundBy: symbol; readonly each: readonly (readonly Where[])[] };
 
-/** The places of each of a list of clusters. It names its locator by a symbol, so as not to keep it in memory. */
-export type Sites = { readonly foundBy: symbol; readonly places: readonly (readonly GeoPlace[])[] };
-
-type GeoMatch<Item> = { readonly field: string; readonly value: string; readonly matches: Item[] };
-
-const NOWHERE: GeoPlace = [];
+const NOWHERE: readonly never[] = [];
 /** About 15 MB when full. Each entry is a record of the database, so no flood can add more than it has. */
 const MAX_REMEMBERED_RECORDS = 500_000;
 
-/** Says which clusters are where a client is, by one database and a list of dotted fields. */
+/** Says where clients and members are, by one database, a list of dotted fields and the locations that were set. */
 export class GeoLocator {
+  readonly fields: readonly string[];
+  readonly placeOf: (entry: GeoEntry) => GeoPlace;
+  /** As a geo-map names them, the smallest first. */
+  readonly regionsOf: (entry: GeoEntry) => readonly string[];
+  readonly pointOf: (entry: GeoEntry) => GlobePoint | null;
   readonly #database: GeoDatabase;
-  readonly #fields: readonly string[];
+  readonly #locations: Locations | undefined;
   readonly #mark = Symbol('locator');
-  readonly #placeOfRecord = new Map<number, GeoPlace>();
-  readonly #places = new Interner<GeoPlace>();
-  readonly #sites = new Interner<Sites>();
+  readonly #places = new Interner<Sites<GeoPlace>>();
+  readonly #points = new Interner<Sites<GlobePoint>>();
 
-  constructor(database: GeoDatabase, fields: readonly string[]) {
+  constructor(database: GeoDatabase, fields: readonly string[], locations?: Locations) {
     this.#database = database;
-    this.#fields = fields;
+    this.#locations = locations;
+    this.fields = fields;
+    this.placeOf = remembering(database, (content) => placeIn(content, fields));
+    this.regionsOf = remembering(database, regionsIn);
+    this.pointOf = database.hasLocations ? remembering(database, pointIn) : () => null;
   }
 
-  locate(address: readonly number[]): Location {
+  find(address: readonly number[]): GeoEntry {
     const { record, prefixLength } = this.#database.find(address);
-    if (record === undefined) return { place: NOWHERE, prefixLength };
-    return { place: this.#placeOfRecord.get(record) ?? this.#learn(record, address), prefixLength };
+    return { record, prefixLength, address };
   }
 
-  /** Where the clusters are. An earlier result for them is given back, unless it came from another locator. */
-  sitesOf(clusters: readonly ClusterAddresses[], earlier?: Sites): Sites {
+  /**
+   * Where the database puts each member's addresses. If it places none of them, the tag stands for every field. An
+   * earlier result is given back, unless it came from another locator.
+   */
+  placesOf(members: readonly ClusterAddresses[], earlier?: Sites<GeoPlace>): Sites<GeoPlace> {
     if (earlier?.foundBy === this.#mark) return earlier;
-    return this.#sites.intern({ foundBy: this.#mark, places: clusters.map((cluster) => this.#placesOf(cluster)) });
+    const each = members.map(({ tag, addresses }) => {
+      const known = this.#distinct(addresses, this.placeOf).filter((place) => place.length > 0);
+      return known.length > 0 ? known : [this.fields.map(() => tag.toLowerCase())];
+    });
+    return this.#places.intern({ foundBy: this.#mark, each });
   }
 
-  /** Of `items`, one for each site, those that match on the first field on which any does. */
-  nearest<Item>(place: GeoPlace, { places }: Sites, items: readonly Item[]): GeoMatch<Item> | undefined {
-    for (let index = 0; index < place.length; index++) {
-      const value = place[index];
-      if (value === undefined) continue;
-      const matches = items.filter((_item, site) => places[site]?.some((own) => own[index] === value));
-      if (matches.length > 0) return { field: this.#fields[index] ?? '', value, matches };
-    }
-    return undefined;
+  /** Likewise on the globe, where a location that was set comes first. */
+  pointsOf(members: readonly ClusterAddresses[], earlier?: Sites<GlobePoint>): Sites<GlobePoint> {
+    if (earlier?.foundBy === this.#mark) return earlier;
+    const each = members.map(({ tag, addresses }) => {
+      const set = this.#locations?.get(tag);
+      return set ? [pointAt(set)] : this.#distinct(addresses, this.pointOf).filter((point) => point !== null);
+    });
+    return this.#points.intern({ foundBy: this.#mark, each });
   }
 
-  #learn(record: number, address: readonly number[]): GeoPlace {
-    const content = this.#database.read(address);
-    const values = this.#fields.map((field) => valueAt(content, field));
-    const place = values.some((value) => value !== undefined) ? this.#places.intern(values) : NOWHERE;
-    if (this.#placeOfRecord.size === MAX_REMEMBERED_RECORDS) this.#placeOfRecord.clear();
-    this.#placeOfRecord.set(record, place);
-    return place;
+  #distinct<Where>(addresses: readonly string[], whereIs: (entry: GeoEntry) => Where): Where[] {
+    return [...new Set(addresses.map((address) => whereIs(this.find(ipBytes(address)))))];
   }
+}
 
-  /** Where the database puts a cluster's addresses. If it places none of them, the tag stands for every field. */
-  #placesOf({ tag, addresses }: ClusterAddresses): readonly GeoPlace[] {
-    const known = new Set(addresses.map((address) => this.locate(ipBytes(address)).place));
-    known.delete(NOWHERE);
-    return known.size > 0 ? [...known] : [this.#fields.map(() => tag.toLowerCase())];
+/** Decodes each record once, when it is first asked for, and keeps only what `take` makes of it. */
+function remembering<Value extends object | null>(database: GeoDatabase, take: (content: unknown) => Value) {
+  const ofRecord = new Map<number, Value>();
+  const values = new Interner<Value>();
+  const ofNothing = take(undefined);
+  return ({ record, address }: GeoEntry): Value => {
+    if (record === undefined) return ofNothing;
+    const known = ofRecord.get(record);
+    if (known !== undefined) return known;
+    const value = values.intern(take(database.read(address)));
+    if (ofRecord.size === MAX_REMEMBERED_RECORDS) ofRecord.clear();
+    ofRecord.set(record, value);
+    return value;
+  };
+}
+
+function placeIn(content: unknown, fields: readonly string[]): GeoPlace {
+  const values = fields.map((field) => valueAt(content, field)?.toLowerCase());
+  return values.some((value) => value !== undefined) ? values : NOWHERE;
+}
+
+/** A record has up to two subdivisions, the larger first. */
+function regionsIn(content: unknown): readonly string[] {
+  const code = (field: string) => valueAt(content, field)?.toUpperCase();
+  const country = code('country.iso_code');
+  const continent = code('continent.code');
+  const subdivisions = [code('subdivisions.1.iso_code'), code('subdivisions.0.iso_code')];
+  return [
+    ...subdivisions.map((part) => country && part && `subdivision:${country}-${part}`),
+    country && `country:${country}`,
+    continent && `continent:${continent}`,
+  ].filter((region) => region !== undefined);
+}
+
+function pointIn(content: unknown): GlobePoint | null {
+  const latitude = Number(valueAt(content, 'location.latitude'));
+  const longitude = Number(valueAt(content, 'location.longitude'));
+  return Number.isFinite(latitude + longitude) ? pointAt({ latitude, longitude }) : null;
+}
+
+/** A number in the field picks from a list, as in `subdivisions.0.iso_code`. */
+function valueAt(record: unknown, field: string): string | undefined {
+  let value = record;
+  for (const key of field.split('.')) {
+    if (typeof value !== 'object' || value === null || !Object.hasOwn(value, key)) return undefined;
+    value = (value as Record<string, unknown>)[key];
   }
+  return typeof value === 'object' || value === undefined || value === '' ? undefined : String(value);
 }
 
 /** Which clusters a client at a valid IP address gets, and on which field and value. With no match it gets all. */
@@ -86,16 +139,10 @@ export function matchClient(
   clusters: readonly ClusterAddresses[],
 ): { readonly clusters: readonly ClusterAddresses[]; readonly field?: string; readonly value?: string } {
   const locator = new GeoLocator(database, fields);
-  const match = locator.nearest(locator.locate(ipBytes(client)).place, locator.sitesOf(clusters), clusters);
-  return match ? { clusters: match.matches, field: match.field, value: match.value } : { clusters };
-}
-
-/** A number in the field picks from a list, as in `subdivisions.0.iso_code`. */
-function valueAt(record: unknown, field: string): string | undefined {
-  let value = record;
-  for (const key of field.split('.')) {
-    if (typeof value !== 'object' || value === null || !Object.hasOwn(value, key)) return undefined;
-    value = (value as Record<string, unknown>)[key];
+  const { each } = locator.placesOf(clusters);
+  for (const [index, value] of locator.placeOf(locator.find(ipBytes(client))).entries()) {
+    const matches = clusters.filter((_cluster, at) => value && each[at]?.some((own) => own[index] === value));
+    if (matches.length > 0) return { clusters: matches, field: fields[index], value };
   }
-  return typeof value === 'object' || value === undefined || value === '' ? undefined : String(value).toLowerCase();
+  return { clusters };
 }

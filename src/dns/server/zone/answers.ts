@@ -1,32 +1,57 @@
 // The form in which Answers are kept. With many hosts a query's cost is its cache misses, so a host owns one string of
 // addresses for each family, and shares the description of that string with every host of the same shape.
 import { isIpv6 } from '../../../model/addresses.ts';
-import { sameJson } from '../../../model/collections.ts';
-import { type Answer, type ClusterAddresses, clustersOf } from '../../../model/decision.ts';
+import { type Answer, type ClusterAddresses, clustersOf, type SteeredAnswer } from '../../../model/decision.ts';
+import type { GeoRule, Ranking } from '../../../model/steering.ts';
 import { packIp } from '../../wire/ip.ts';
 import { type Bytes, toWireName, type WireName } from '../../wire/names.ts';
-import type { Sites } from '../geo/locator.ts';
+import type { GlobePoint } from '../geo/distance.ts';
+import type { GeoPlace, Sites } from '../geo/locator.ts';
 import { Interner } from '../interner.ts';
+import { type ClientMap, indexRules } from '../steering/client.ts';
+import { seedOf } from '../steering/share.ts';
+import { sameAnswer } from './records.ts';
 
-/** One cluster's share of a FamilyAnswer's data. */
-export type Pool = { readonly tag: string; readonly weight: number; readonly start: number; readonly end: number };
+/** One member's part of a FamilyAnswer's data. */
+export type Pool = {
+  readonly tag: string;
+  /** Its place among the Answer's clusters. */
+  readonly member: number;
+  readonly weight: number;
+  /** Of the tag, for `sticky`. */
+  readonly seed: number;
+  readonly start: number;
+  readonly end: number;
+};
 
 type Layout = {
-  readonly method: 'all' | 'draw' | 'order' | 'geo';
+  readonly mode: SteeredAnswer['mode'];
   /** Of one address, in bytes. */
   readonly size: number;
+  /** Members with no address in the family are kept only where there is steering. */
   readonly pools: readonly Pool[];
   /** Some address belongs to several clusters. */
   readonly overlaps: boolean;
 };
 
-/** What there is to choose from in one family. It has at least one address. */
-export type FamilyAnswer = {
-  readonly layout: Layout;
-  readonly data: Bytes;
-  /** For `geo` alone: the cluster of each pool, and where they were last found to be. */
-  readonly clusters: readonly ClusterAddresses[] | undefined;
-  sites: Sites | undefined;
+export type FamilyName = 'ipv4' | 'ipv6';
+
+/** What there is to choose from in one family. */
+export type FamilyAnswer = { readonly layout: Layout; readonly data: Bytes };
+
+/** What is left to settle for each client. */
+export type Steering = {
+  readonly map: ClientMap | undefined;
+  readonly ranking: Ranking;
+  readonly oneSite: boolean;
+  /** Of the host, for `sticky`. */
+  readonly seed: number;
+  readonly fallback: PreparedAnswer | undefined;
+  readonly lastKnown: PreparedAnswer | undefined;
+  /** For a ranking by the client's place: the members, and where they were last found to be. */
+  readonly members: readonly ClusterAddresses[];
+  places: Sites<GeoPlace> | undefined;
+  points: Sites<GlobePoint> | undefined;
 };
 
 export type PreparedAnswer = {
@@ -34,43 +59,71 @@ export type PreparedAnswer = {
   readonly ipv6: FamilyAnswer | undefined;
   readonly alias: WireName | undefined;
   readonly unknown: boolean;
+  /** Without it, all the members are one tier. */
+  readonly steering: Steering | undefined;
 };
+
+const NO_MEMBERS: readonly ClusterAddresses[] = [];
+/** A map is indexed once, and lives as long as its rules or a host that uses it. */
+const maps = new WeakMap<readonly GeoRule[], ClientMap>();
 
 export class AnswerPreparer {
   readonly #layouts = new Interner<Layout>();
+  readonly #rankings = new Interner<Ranking>();
   #last: { readonly answer: Answer; readonly prepared: PreparedAnswer } | undefined;
 
   /** Hosts behind one ingress have equal answers, and change together. */
-  prepare(answer: Answer): PreparedAnswer {
-    if (!this.#last || !sameJson(answer, this.#last.answer)) this.#last = { answer, prepared: this.#prepare(answer) };
-    return this.#last.prepared;
+  prepare(answer: Answer, host: WireName): PreparedAnswer {
+    if (!this.#last || !sameAnswer(answer, this.#last.answer)) this.#last = { answer, prepared: this.#prepare(answer) };
+    const { prepared } = this.#last;
+    if (!prepared.steering || modeOf(answer) !== 'sticky') return prepared;
+    const { ipv4, ipv6, alias, unknown, steering } = prepared;
+    return { ipv4, ipv6, alias, unknown, steering: { ...steering, seed: seedOf(host) } };
   }
 
-  #prepare(answer: Answer): PreparedAnswer {
+  #prepare(answer: Answer, isSteered = answer.type === 'steered' || answer.type === 'geo'): PreparedAnswer {
     return {
-      ipv4: this.#choiceOf(answer, 4),
-      ipv6: this.#choiceOf(answer, 16),
+      ipv4: this.#familyOf(answer, 4, isSteered),
+      ipv6: this.#familyOf(answer, 16, isSteered),
       alias: answer.type === 'alias' ? toWireName(answer.hostname) : undefined,
       unknown: answer.type === 'unknown',
+      steering: answer.type === 'steered' || answer.type === 'geo' ? this.#steeringOf(answer) : undefined,
     };
   }
 
-  #choiceOf(answer: Answer, size: 4 | 16): FamilyAnswer | undefined {
+  #steeringOf(answer: Extract<Answer, { type: 'steered' | 'geo' }>): Steering {
+    const steered: Partial<SteeredAnswer> = answer.type === 'steered' ? answer : {};
+    const { rules, ranking = { by: 'place' }, oneSite = false, fallback, lastKnown } = steered;
+    if (rules && !maps.has(rules)) maps.set(rules, indexRules(rules));
+    return {
+      map: rules && maps.get(rules),
+      ranking: this.#rankings.intern(ranking),
+      oneSite,
+      seed: 0,
+      fallback: fallback && this.#prepare(fallback),
+      lastKnown: lastKnown && this.#prepare({ type: 'clusters', clusters: lastKnown }, true),
+      members: ranking.by === 'tiers' ? NO_MEMBERS : answer.clusters,
+      places: undefined,
+      points: undefined,
+    };
+  }
+
+  #familyOf(answer: Answer, size: 4 | 16, isSteered: boolean): FamilyAnswer | undefined {
     const inFamily = (address: string) => isIpv6(address) === (size === 16);
     const addresses = answer.type === 'addresses' ? answer.addresses.filter(inFamily) : [];
-    const clusters = clustersOf(answer).filter((cluster) => cluster.addresses.some(inFamily));
-    const pools = clusters.map((cluster): Pool => {
+    const pools: Pool[] = [];
+    clustersOf(answer).forEach((cluster, member) => {
+      const { tag } = cluster;
       const start = addresses.length * size;
       const end = addresses.push(...cluster.addresses.filter(inFamily)) * size;
-      return { tag: cluster.tag, weight: 'weight' in cluster ? Number(cluster.weight) : 1, start, end };
+      const weight = 'weight' in cluster ? Number(cluster.weight) : 1;
+      if (isSteered || end > start) pools.push({ tag, member, weight, seed: seedOf(tag), start, end });
     });
-    if (addresses.length === 0) return undefined;
-    const method = pools.length > 1 ? methodOf(answer) : 'all';
+    if (addresses.length === 0 && !isSteered) return undefined;
+    const overlaps = new Set(addresses).size < addresses.length;
     return {
-      layout: this.#layouts.intern({ method, size, pools, overlaps: new Set(addresses).size < addresses.length }),
+      layout: this.#layouts.intern({ mode: modeOf(answer), size, pools, overlaps }),
       data: addresses.map(packIp).join(''),
-      clusters: method === 'geo' ? clusters : undefined,
-      sites: undefined,
     };
   }
 }
@@ -78,7 +131,7 @@ export class AnswerPreparer {
 /** The addresses of these pools, each once: RFC 2181 section 5 forbids duplicate records. */
 export function dataOf({ layout, data }: FamilyAnswer, pools: readonly Pool[]): Bytes {
   let chosen = '';
-  if (pools === layout.pools) chosen = data;
+  if (pools === layout.pools || layout.pools.length === 0) chosen = data;
   else for (const { start, end } of pools) chosen += data.slice(start, end);
   if (!layout.overlaps) return chosen;
   const distinct = new Set<Bytes>();
@@ -86,27 +139,6 @@ export function dataOf({ layout, data }: FamilyAnswer, pools: readonly Pool[]): 
   return [...distinct].join('');
 }
 
-function methodOf(answer: Answer): Layout['method'] {
-  if (answer.type === 'weighted') return answer.mode;
-  return answer.type === 'geo' ? 'geo' : 'all';
-}
-
-/** One of the items, each with a chance in proportion to its weight. `random` gives numbers in [0, 1). */
-export function draw(items: readonly Pool[], random: () => number): Pool | undefined {
-  let total = 0;
-  for (const item of items) total += item.weight;
-  let rest = random() * total;
-  for (const item of items) {
-    rest -= item.weight;
-    if (rest < 0) return item;
-  }
-  return items.at(-1);
-}
-
-/** All the items, in the order in which repeated draws would give them (Efraimidis and Spirakis). */
-export function drawOrder(items: readonly Pool[], random: () => number): Pool[] {
-  return items
-    .map((item) => ({ item, key: -Math.log(1 - random()) / item.weight }))
-    .sort((a, b) => a.key - b.key)
-    .map(({ item }) => item);
+function modeOf(answer: Answer): Layout['mode'] {
+  return 'mode' in answer ? answer.mode : 'all';
 }

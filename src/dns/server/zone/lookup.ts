@@ -1,17 +1,16 @@
 // RFC 1034 section 4.3.2, for a server with no delegations and no cache: from a question to the records of its reply.
 
 import { RCODE, type Rcode, TYPE } from '../../wire/constants.ts';
-import { ipBytes } from '../../wire/ip.ts';
 import { type Bytes, isLocalTargets, type WireName } from '../../wire/names.ts';
-import type { ClientSubnet, Question } from '../../wire/query.ts';
+import type { Question } from '../../wire/query.ts';
 import type { ReplyWriter, Section } from '../../wire/reply.ts';
 import type { Counters } from '../counters.ts';
 import type { GeoLocator } from '../geo/locator.ts';
-import { dataOf, draw, drawOrder, type FamilyAnswer, type Pool } from './answers.ts';
+import type { Client } from '../steering/client.ts';
+import { Choice } from '../steering/steer.ts';
+import { dataOf, type PreparedAnswer } from './answers.ts';
 import type { RecordSet } from './records.ts';
 import type { NameNode, NameTable, ServedZone } from './table.ts';
-
-export type Client = { readonly address: string; readonly subnet: ClientSubnet | undefined };
 
 const MAX_ALIAS_CHAIN = 8;
 /** RFC 8482 section 4.1: ANY gets one set of records, the first of these that the name has. */
@@ -52,14 +51,20 @@ export class ZoneLookup {
         this.#addSoa('authority', zone);
         return RCODE.NXDOMAIN;
       }
-      if (node.answer?.unknown && !isIndependentOfAnswer(node, type)) return RCODE.SERVFAIL;
-      const alias = aliasOf(node);
+      const choice = node.answer && this.#choose(node.answer, type, client);
+      const answer = choice?.outcome === 'fallback' ? node.answer?.steering?.fallback : node.answer;
+      // An apex cannot be an alias, and an empty answer for some clients would be cached for all.
+      const isUnknown = choice?.outcome === 'servfail' || (node.isApex && answer !== node.answer && answer?.alias);
+      if ((answer?.unknown || isUnknown) && !isIndependentOfAnswer(node, type)) return RCODE.SERVFAIL;
+      const alias = aliasOf(node, answer);
       const target = alias?.data[0];
       if (!alias || !target) {
         const found =
           type === TYPE.ANY
-            ? TYPES_FOR_ANY.some((each) => this.#addRecords(name, node, each, client))
-            : this.#addRecords(name, node, type, client);
+            ? TYPES_FOR_ANY.some((each) =>
+                this.#addRecords(name, node, each, node.answer && this.#choose(node.answer, each, client)),
+              )
+            : this.#addRecords(name, node, type, choice);
         if (!found) this.#addSoa('authority', zone);
         return RCODE.NOERROR;
       }
@@ -70,14 +75,20 @@ export class ZoneLookup {
     return RCODE.SERVFAIL;
   }
 
+  /** Other types than A and AAAA depend on the client only where some clients get an alias. */
+  #choose(answer: PreparedAnswer, type: number, client: Client): Choice | undefined {
+    if (type !== TYPE.A && type !== TYPE.AAAA && type !== TYPE.ANY && !answer.steering?.fallback?.alias)
+      return undefined;
+    const choice = new Choice(answer, type === TYPE.AAAA ? 'ipv6' : 'ipv4', client, this.geo);
+    // A reply has one scope, for every name in a chain of aliases.
+    if (answer.steering) this.#reply.scope = Math.max(this.#reply.scope, choice.scope);
+    return choice;
+  }
+
   /** False when the name has none of this type. */
-  #addRecords(name: WireName, node: NameNode, type: number, client: Client): boolean {
-    const { answer, zone } = node;
-    if (answer && (type === TYPE.A || type === TYPE.AAAA)) {
-      const choice = type === TYPE.A ? answer.ipv4 : answer.ipv6;
-      if (choice) this.#addChoice(name, node, type, choice, client);
-      return choice !== undefined;
-    }
+  #addRecords(name: WireName, node: NameNode, type: number, choice: Choice | undefined): boolean {
+    const { zone } = node;
+    if (choice && (type === TYPE.A || type === TYPE.AAAA)) return this.#addChoice(name, node, type, choice);
     if (node.isApex && type === TYPE.SOA) {
       this.#addSoa('answer', zone);
       return true;
@@ -94,29 +105,13 @@ export class ZoneLookup {
     return true;
   }
 
-  #addChoice(name: WireName, node: NameNode, type: number, choice: FamilyAnswer, client: Client): void {
-    const pools = this.#choose(choice, client);
-    const turn = choice.layout.method === 'order' ? 0 : nextTurn(node, type);
-    this.#addAddresses(name, type, node.ttl, dataOf(choice, pools), turn);
-    if (this.#reply.truncated || isLocalTargets(name)) return;
-    for (const { tag } of pools) this.#counters.answered(tag);
-  }
-
-  #choose(choice: FamilyAnswer, { address, subnet }: Client): readonly Pool[] {
-    const { method, pools } = choice.layout;
-    if (method === 'order') return drawOrder(pools, this.#random);
-    if (method === 'draw') {
-      const drawn = draw(pools, this.#random);
-      return drawn ? [drawn] : pools;
-    }
-    if (!choice.clusters || !this.geo) return pools;
-    // RFC 7871 section 7.1.2: a prefix of length 0 withholds the client, so the resolver's own address stands in.
-    const hasSubnet = subnet !== undefined && subnet.prefixLength > 0;
-    const { place, prefixLength } = this.geo.locate(hasSubnet ? subnet.address : ipBytes(address));
-    // Scope 0 would let a resolver use the answer for the other family of clients too.
-    if (hasSubnet) this.#reply.scope = Math.max(1, prefixLength);
-    choice.sites = this.geo.sitesOf(choice.clusters, choice.sites);
-    return this.geo.nearest(place, choice.sites, pools)?.matches ?? pools;
+  #addChoice(name: WireName, node: NameNode, type: number, choice: Choice): boolean {
+    const pools = choice.share(this.#random);
+    const data = choice.from && dataOf(choice.from, pools);
+    if (!data) return false;
+    this.#addAddresses(name, type, node.ttl, data, choice.mode === 'order' ? 0 : nextTurn(node, type));
+    if (!this.#reply.truncated && !isLocalTargets(name)) for (const { tag } of pools) this.#counters.answered(tag);
+    return true;
   }
 
   /** `data` holds the addresses end to end. Each turn starts at the next one. */
@@ -136,7 +131,7 @@ export class ZoneLookup {
 }
 
 /** A route's answer comes before a static CNAME. An apex has an SOA, so it cannot be an alias (RFC 2181 section 10.1). */
-function aliasOf({ isApex, answer, ttl, statics }: NameNode): RecordSet | undefined {
+function aliasOf({ isApex, ttl, statics }: NameNode, answer: PreparedAnswer | undefined): RecordSet | undefined {
   if (isApex) return undefined;
   if (answer) return answer.alias ? { type: TYPE.CNAME, ttl, data: [answer.alias] } : undefined;
   return statics?.find((set) => set.type === TYPE.CNAME);

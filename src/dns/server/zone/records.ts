@@ -1,10 +1,18 @@
 // What the responder is told to serve, and the form in which it keeps static records ready for the wire.
+import { sameJson } from '../../../model/collections.ts';
 import type { Answer } from '../../../model/decision.ts';
 import { TYPE } from '../../wire/constants.ts';
 import { packIp } from '../../wire/ip.ts';
 import { type Bytes, toWireName } from '../../wire/names.ts';
 
 export type ServedAnswer = { readonly ttl: number; readonly answer: Answer };
+
+export const rulesOf = (answer: Answer | undefined) => (answer?.type === 'steered' ? answer.rules : undefined);
+
+/** A geo-map may be large and shared by every host, so it is the same only as itself. */
+export function sameAnswer(a: Answer | undefined, b: Answer | undefined): boolean {
+  return rulesOf(a) === rulesOf(b) && sameJson(a, b);
+}
 
 export const STATIC_TYPES = ['A', 'AAAA', 'CNAME', 'TXT'] as const;
 export type StaticType = (typeof STATIC_TYPES)[number];

@@ -54,7 +54,7 @@ export class NameTable {
     const node = this.#nodes.get(key);
     if (!node) return;
     if (!entry && node.answer) this.#count(key, 'answersWithin', -1);
-    node.answer = entry && this.#answers.prepare(entry.answer);
+    node.answer = entry && this.#answers.prepare(entry.answer, key);
     node.ttl = entry?.ttl ?? 0;
   }
 

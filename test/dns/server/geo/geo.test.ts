@@ -53,7 +53,8 @@ describe('a geoip host', async () => {
     ['a scope longer than the subnet when the database is finer', '10.3.0.0/24', [OHIO], 26],
     ['the cluster whose tag matches, when its addresses are unknown', '10.4.0.0/24', [ZA], 16],
     ['every cluster when none is near', '10.5.0.0/24', [BERLIN, DUBLIN, OHIO, ZA], 16],
-    ['every cluster when unknown, cached for the unknown range only', '10.6.0.0/24', [BERLIN, DUBLIN, OHIO, ZA], 15],
+    ['every cluster when unknown, cached for the unknown range only', '11.6.0.0/24', [BERLIN, DUBLIN, OHIO, ZA], 8],
+    ['its resolver’s place, when its subnet is private and unknown', '10.6.0.0/24', [ZA], 15],
     ['its place by an IPv6 subnet', '2001:db8:1:100::/56', [OHIO], 48],
   ])('gives a client %s', (_, subnet, addresses, scope) => {
     const reply = ask('app', 'A', { subnet, source: '10.4.0.1' });

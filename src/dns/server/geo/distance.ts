@@ -1,0 +1,24 @@
+import type { Coordinates } from '../../../model/steering.ts';
+
+/** A point on a globe of radius 1. */
+export type GlobePoint = { readonly x: number; readonly y: number; readonly z: number };
+
+const EARTH_RADIUS_KM = 6371;
+const RADIANS = Math.PI / 180;
+
+export function pointAt({ latitude, longitude }: Coordinates): GlobePoint {
+  const ring = Math.cos(latitude * RADIANS);
+  return {
+    x: ring * Math.cos(longitude * RADIANS),
+    y: ring * Math.sin(longitude * RADIANS),
+    z: Math.sin(latitude * RADIANS),
+  };
+}
+
+/** Along a great circle, to the closest of the points. Infinite when there is none. */
+export function kilometres(from: GlobePoint, points: readonly GlobePoint[]): number {
+  if (points.length === 0) return Number.POSITIVE_INFINITY;
+  let cosine = -1;
+  for (const { x, y, z } of points) cosine = Math.max(cosine, from.x * x + from.y * y + from.z * z);
+  return Math.acos(Math.min(1, cosine)) * EARTH_RADIUS_KM;
+}
