@@ -2,6 +2,7 @@ import { reasonOf } from '../core/health/condition.ts';
 import { sameJson } from '../model/collections.ts';
 import { type Answer, addressesOf, clustersOf } from '../model/decision.ts';
 import type { Log } from '../model/log.ts';
+import type { Problem } from '../model/problem.ts';
 import type { HostState, ReconcilerView } from '../model/state.ts';
 import { isEligible } from '../strategies/decide.ts';
 
@@ -21,12 +22,25 @@ export function keepJournal(view: ReconcilerView, log: Log): void {
     else logged.delete(key);
   }
 
+  /** A host that only peers hold has no route here to carry its problems. */
+  function logUnrouted(state: HostState | undefined, known: readonly Problem[] = []): void {
+    if (!state?.problems || state.routes.length > 0) return;
+    for (const { reason, message } of state.problems) {
+      if (!known.some((one) => one.message === message)) log.warn({ host: state.host, reason }, message);
+    }
+  }
+
   view.subscribe((event) => {
     if (view.phase !== 'ready') return;
     if (event.type === 'route') logProblems(event.key);
-    else if (event.type === 'phase') for (const key of view.routes.keys()) logProblems(key);
-    else if (!sameJson(event.before?.decision.answer, event.after?.decision.answer)) {
-      log.info(fieldsOf(event.host, event.before, event.after), 'answer changed');
+    else if (event.type === 'phase') {
+      for (const key of view.routes.keys()) logProblems(key);
+      for (const state of view.hosts.values()) logUnrouted(state);
+    } else {
+      const { host, before, after } = event;
+      logUnrouted(after, before?.problems);
+      if (!sameJson(before?.decision.answer, after?.decision.answer))
+        log.info(fieldsOf(host, before, after), 'answer changed');
     }
   });
 }

@@ -3,6 +3,7 @@ import * as z from 'zod/mini';
 import { clustersOf } from './decision.ts';
 import type { Labels } from './object.ts';
 import { addressesSchema, parseJson, tagSchema } from './schemas.ts';
+import type { Heard } from './standing.ts';
 import type { HostState, RouteState } from './state.ts';
 
 export const MEMORY_ANNOTATION = 'k8gb.io/memory';
@@ -21,6 +22,10 @@ const memorySchema = z.object({
       shared: z.optional(z.boolean()),
       /** The peers that are in the answer, with their addresses. */
       peers: z.optional(z.record(tagSchema, addressesSchema)),
+      /** The same for externals. */
+      externals: z.optional(z.record(tagSchema, addressesSchema)),
+      /** The count of ready endpoints that was last announced. */
+      ready: z.optional(z.number()),
     }),
   ),
 });
@@ -34,14 +39,19 @@ export function writeMemory(route: RouteState, held: readonly HostState[]): stri
   return JSON.stringify({ version: 1, annotations: route.validAnnotations ?? {}, hosts } satisfies RouteMemory);
 }
 
-function hostMemory({ clusters, decision, failback, routes }: HostState): HostMemory {
-  const eligible = clusters.filter(({ heard, standing }) => heard !== 'local' && standing.eligible);
-  const peers = clustersOf(decision.answer).filter(({ tag }) => eligible.some((peer) => peer.tag === tag));
-  const entries = peers.map((peer) => [peer.tag, [...peer.addresses]]);
+function hostMemory({ clusters, decision, failback, routes, local }: HostState): HostMemory {
+  function answered(isWanted: (heard: Heard) => boolean): HostMemory['peers'] {
+    const eligible = clusters.filter(({ heard, standing }) => isWanted(heard) && standing.eligible);
+    const members = clustersOf(decision.answer).filter(({ tag }) => eligible.some((member) => member.tag === tag));
+    const entries = members.map(({ tag, addresses }) => [tag, [...addresses]]);
+    return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+  }
   return {
     failback,
     shared: routes.length > 1 || undefined,
-    peers: entries.length > 0 ? Object.fromEntries(entries) : undefined,
+    peers: answered((heard) => heard !== 'local' && heard !== 'external'),
+    externals: answered((heard) => heard === 'external'),
+    ready: local?.ready,
   };
 }
 

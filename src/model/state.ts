@@ -71,7 +71,9 @@ export type HostState = {
   /** Only unchecked backends keep it up here, and nobody has said that this is meant. */
   readonly unchecked?: true;
   readonly failback?: Failback;
-  /** Every cluster, sorted by tag; ours only when it has the host. */
+  /** What is wrong with its externals. Absent when nothing is. */
+  readonly problems?: readonly Problem[];
+  /** Every cluster and external, sorted by tag; our cluster only when it has the host. */
   readonly clusters: readonly ClusterStanding[];
   readonly decision: Decision;
 };

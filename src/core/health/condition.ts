@@ -10,6 +10,7 @@ import {
 import type { ClusterStanding, StandingReason } from '../../model/standing.ts';
 import type { HostState } from '../../model/state.ts';
 import { isEligible } from '../../strategies/decide.ts';
+import { plainAnswer } from './plain-answer.ts';
 
 /** An expired Standing still says what was last heard, which is no longer believed. */
 export function reasonOf({ standing, heard }: ClusterStanding): StandingReason {
@@ -18,7 +19,7 @@ export function reasonOf({ standing, heard }: ClusterStanding): StandingReason {
 
 /** Undefined when it cannot be told: to a poll, a host that is down looks like one that is not there. */
 export function hasRoute({ standing, heard, policy }: ClusterStanding): boolean | undefined {
-  if (heard === 'local' || policy !== undefined || standing.eligible) return true;
+  if (heard === 'local' || heard === 'external' || policy !== undefined || standing.eligible) return true;
   return standing.reason === 'NotAdvertised' && (heard === 'link' || heard === 'relay') ? false : undefined;
 }
 
@@ -33,7 +34,9 @@ const CONDITIONS: Partial<Record<DecisionReason, HostCondition>> = {
 };
 
 export function conditionOf({ decision, clusters }: HostState): HostCondition {
-  return CONDITIONS[decision.reason] ?? (clusters.some(isOut) ? 'Degraded' : 'Healthy');
+  return (
+    CONDITIONS[decision.reason] ?? (clusters.some(isOut) || strandsClients(decision.answer) ? 'Degraded' : 'Healthy')
+  );
 }
 
 export function isDown({ reason }: Decision): boolean {
@@ -44,18 +47,32 @@ export function isPending({ reason }: Decision): boolean {
   return CONDITIONS[reason] === 'Pending';
 }
 
-/** The cluster that serves, where an order chose one. */
-export function activeCluster({ reason, answer }: Decision): string | undefined {
-  return reason === 'Primary' || reason === 'Failover' ? clustersOf(answer)[0]?.tag : undefined;
+/** The members that took over, where a failover order chose another tier. A change within a tier is no failover. */
+export function takenOverBy(before: HostState, after: HostState): string[] {
+  const [from, to] = [activeMembers(before.decision), activeMembers(after.decision)];
+  const { strategy } = after.policy;
+  const tier = ('tiers' in strategy && strategy.tiers?.find((tags) => tags.some((tag) => to.includes(tag)))) || to;
+  return from.length === 0 || from.some((tag) => tier.includes(tag)) ? [] : to;
+}
+
+function activeMembers({ reason, answer }: Decision): string[] {
+  return reason === 'Primary' || reason === 'Failover' ? servingTags(plainAnswer(answer)) : [];
 }
 
 /** Weights and locations give each query a part of the addresses. It takes the reason, as the API gives no Answer. */
 export function variesByQuery(reason: string): boolean {
-  return reason === 'Weighted' || reason === 'Standby' || reason === 'GeoIp';
+  return ['Weighted', 'Standby', 'GeoIp', 'Nearest'].includes(reason);
 }
 
 function isOut(cluster: ClusterStanding): boolean {
   return !isEligible(cluster) && cluster.heard !== 'pending' && hasRoute(cluster) !== false;
+}
+
+/** Whether a rule that ends in `stop` has no member left. */
+function strandsClients(answer: Answer): boolean {
+  if (answer.type !== 'steered' || !answer.rules) return false;
+  const serving = servingTags(answer);
+  return answer.rules.some(({ stop, tiers }) => stop && !tiers.flat().some((tag) => serving.includes(tag)));
 }
 
 /** How DNS is served here. */
@@ -68,7 +85,11 @@ export function lacksDatabase({ addresses, geoip }: Serving): boolean {
 
 export function asServed(decision: Decision, dns: Serving): Decision {
   const { answer } = decision;
-  if (answer.type !== 'geo' || !lacksDatabase(dns)) return decision;
+  if (!lacksDatabase(dns)) return decision;
+  if (answer.type === 'steered' && answer.ranking.by !== 'tiers') {
+    return { ...decision, answer: { ...answer, ranking: { by: 'tiers', tiers: [servingTags(answer)] } } };
+  }
+  if (answer.type !== 'geo') return decision;
   return { ...decision, answer: { type: 'clusters', clusters: answer.clusters } };
 }
 
@@ -80,7 +101,10 @@ export function servingTags(answer: Answer): string[] {
  * Each cluster's expected part of the queries for A, or for AAAA when there is no IPv4 address. Undefined when it
  * depends on where the clients are.
  */
-export function sharesOf(answer: Answer): ReadonlyMap<string, number> | undefined {
+export function sharesOf(given: Answer): ReadonlyMap<string, number> | undefined {
+  const mapped = given.type === 'steered' && given.rules?.some(({ clients }) => !clients.includes('*'));
+  if (mapped && (given.clusters.length > 1 || strandsClients(given))) return undefined;
+  const answer = plainAnswer(given);
   if (answer.type === 'geo' && answer.clusters.length > 1) return undefined;
   const clusters = clustersOf(answer);
   const ipv6 = clusters.every(({ addresses }) => addresses.every(isIpv6));

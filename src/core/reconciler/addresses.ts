@@ -33,6 +33,10 @@ export type Located = {
   readonly typed?: true;
 };
 
+export type SourceReader = Pick<Evaluation, 'scope' | 'lookup' | 'resolve'> & {
+  readonly hosts: readonly Pick<Claim, 'host'>[];
+};
+
 type SourcesRead = {
   readonly addresses: readonly string[];
   readonly missing: ReadonlySet<Resolution['state']>;
@@ -86,7 +90,7 @@ export function locator(evaluation: Evaluation): (claim: Claim, previous: Previo
         ? sources
         : NONE;
     if (!last || !sameList(last.sources, sources) || !sameList(last.ofStatus, ofStatus)) {
-      last = { sources, ofStatus, found: find(sources, ofStatus, evaluation) };
+      last = { sources, ofStatus, found: readSources(sources, ofStatus, evaluation) };
     }
     const { addresses, missing, ignored } = last.found;
     for (const found of last.found.problems) problems.push({ ...found, host });
@@ -139,7 +143,11 @@ function keep(
 }
 
 /** `status` holds those of the sources that a status gave. */
-function find(sources: readonly string[], status: readonly string[], evaluation: Evaluation): SourcesRead {
+export function readSources(
+  sources: readonly string[],
+  status: readonly string[],
+  evaluation: SourceReader,
+): SourcesRead {
   const found: string[] = [];
   const missing = new Set<Resolution['state']>();
   const problems: Problem[] = [];
@@ -200,7 +208,7 @@ function find(sources: readonly string[], status: readonly string[], evaluation:
  * Our answer for such a name may be another cluster's address. In our zones only a static record is known not to be.
  * Where a static CNAME leads is asked of each alias in turn.
  */
-function isSteered(hostname: string, { scope, lookup, hosts }: Evaluation): boolean {
+function isSteered(hostname: string, { scope, lookup, hosts }: SourceReader): boolean {
   if (!zoneOf(hostname, scope.zones)) return false;
   const fixed = scope.routes.staticNamespaces
     .flatMap((namespace) => lookup.list(DNS_ENDPOINT, namespace))

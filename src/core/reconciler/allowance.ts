@@ -4,7 +4,7 @@ import type { Problem } from '../../model/problem.ts';
 import { problem } from './reasons.ts';
 
 /** In 64ths of an ordinary route, by the memory that each takes. Whole numbers keep the sums exact. */
-const COST = { ordinary: 64, route: 8, host: 40, backend: 1, address: 2, probedAddress: 12 };
+const COST = { ordinary: 64, route: 8, host: 40, external: 16, backend: 1, address: 2, probedAddress: 12 };
 /** A route is worked on in one piece, while every other namespace waits. */
 const ROUTES_TO_FILL_A_NAMESPACE = 10;
 /** A change to any of them joins them all again. */
@@ -12,6 +12,8 @@ const MAX_ROUTES_PER_HOST = 1000;
 
 export type Demand = {
   readonly probed: boolean;
+  /** How many addresses each external has. Every host watches them all. */
+  readonly externals?: readonly number[];
   readonly hosts: readonly { readonly host: string; readonly addresses: number; readonly backends: number }[];
 };
 
@@ -80,9 +82,10 @@ export class Allowance {
   }
 }
 
-function costOf({ probed, hosts }: Demand): number {
+function costOf({ probed, externals = [], hosts }: Demand): number {
   const perAddress = probed ? COST.probedAddress : COST.address;
   let cost = COST.route;
+  for (const addresses of externals) cost += hosts.length * (COST.external + addresses * perAddress);
   for (const { addresses, backends } of hosts) {
     cost += COST.host + Math.min(addresses, MAX_ADDRESSES) * perAddress + backends * COST.backend;
   }

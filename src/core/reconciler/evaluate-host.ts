@@ -119,7 +119,7 @@ export function isServing({ judged, pending }: EvaluatedHost): boolean | undefin
   return judged.reason === 'ProbePending' || (judged.reason === 'NoAddress' && pending) ? undefined : judged.eligible;
 }
 
-export function probeProblems({ host, probes }: RouteHostState): Problem[] {
+export function probeProblems({ host, probes }: Pick<RouteHostState, 'host' | 'probes'>): Problem[] {
   const problems: Problem[] = [];
   for (const { address, result } of probes) {
     if (result.state !== 'refused' || problems.length === MAX_ALIKE_PROBLEMS) continue;

@@ -13,7 +13,7 @@ import { namespaceOf, type RouteState } from '../../model/state.ts';
 import { STALE_MS } from '../../model/time.ts';
 import { descriptorOf } from '../../strategies/registry.ts';
 import { lacksDatabase } from '../health/condition.ts';
-import { locator, sourcesOf } from './addresses.ts';
+import { locator, readSources, sourcesOf } from './addresses.ts';
 import type { Allowance, Demand } from './allowance.ts';
 import type { Claim } from './claims.ts';
 import type { Configs, Configured } from './configs.ts';
@@ -167,7 +167,9 @@ function serve(
   { allowance, claimants }: Surroundings,
 ): { hosts: EvaluatedHost[]; demand: Demand } | Problem {
   const { namespace, config, hosts: claims } = evaluation;
-  const demandOf = (addresses: readonly (readonly string[])[]): Demand => ({
+  const { externals } = config.policy;
+  const demandOf = (addresses: readonly (readonly string[])[], ofExternals: Demand['externals']): Demand => ({
+    externals: ofExternals,
     probed: config.policy.probe !== undefined,
     hosts: claims.map(({ host, backends }, at) => ({
       host,
@@ -181,13 +183,19 @@ function serve(
   const early = allowance.refusalOf(
     key,
     namespace,
-    demandOf(claims.map((claim) => sourcesOf(claim, evaluation))),
+    demandOf(
+      claims.map((claim) => sourcesOf(claim, evaluation)),
+      externals?.map(({ targets }) => targets.length),
+    ),
     sharers,
   );
   if (early) return early;
   const locate = locator(evaluation);
   const located = claims.map((claim) => locate(claim, previous(claim)));
-  const demand = demandOf(located.map(({ addresses }) => addresses));
+  const demand = demandOf(
+    located.map(({ addresses }) => addresses),
+    externals?.map(({ targets }) => readSources(targets, [], evaluation).addresses.length),
+  );
   return (
     allowance.refusalOf(key, namespace, demand, () => 0) ?? {
       hosts: evaluateHosts(evaluation, located, previous),

@@ -8,6 +8,7 @@ import type { Failback, HostState } from '../../model/state.ts';
 import { namespaceOf } from '../../model/state.ts';
 import type { Cancel } from '../../model/time.ts';
 import { decide, isEligible } from '../../strategies/decide.ts';
+import { withReady } from '../health/capacity.ts';
 import { isPending } from '../health/condition.ts';
 import { nextFailback } from '../health/failback.ts';
 import { combine, ineligible } from '../health/standing.ts';
@@ -15,6 +16,7 @@ import { owners } from './claims.ts';
 import { Departed } from './departed.ts';
 import { EVIDENCE_RANKS, type EvaluatedHost, fallbackFits, isServing } from './evaluate-host.ts';
 import type { EvaluatedRoute, RecalledHost } from './evaluate-route.ts';
+import { type ExternalMembers, Externals } from './externals.ts';
 import type { ReconcilerOptions } from './options.ts';
 import type { RouteTable } from './route-table.ts';
 
@@ -30,6 +32,7 @@ type Name = { readonly host: string; readonly zone: Zone };
 /** The names that we answer for: our routes' Standings joined with the peers', and the Decision that follows. */
 export class HostTable {
   readonly states = new Map<string, HostState>();
+  readonly externals: Externals;
   readonly #options: ReconcilerOptions;
   readonly #routes: RouteTable;
   readonly #wake: (host: string) => void;
@@ -46,6 +49,7 @@ export class HostTable {
     this.#routes = routes;
     this.#wake = wake;
     this.#departed = new Departed(options.clock, wake);
+    this.externals = new Externals(options, wake);
   }
 
   /** An unchanged host keeps its HostState object. */
@@ -56,6 +60,7 @@ export class HostTable {
     const wasStale = this.#stale.delete(host);
     const after = this.#heldHere({ host, zone }, before, conditions) ?? this.#heldElsewhere({ host, zone }, before);
     this.#awaitFailback(host, after?.failback);
+    if (!after) this.externals.forget(host);
     if (!after?.local) this.#excused.delete(host);
     const stale = this.#stale.has(host);
     const same = sameJson(before, after);
@@ -69,6 +74,7 @@ export class HostTable {
   stop(): void {
     for (const cancel of this.#failbackTimers.values()) cancel();
     this.#departed.stop();
+    this.externals.stop();
   }
 
   #heldHere(name: Name, before: HostState | undefined, { stale, ready }: Conditions): HostState | undefined {
@@ -83,8 +89,10 @@ export class HostTable {
 
     this.#departed.forget(host);
     this.#follow(host, policy, memory?.peers);
-    const elsewhere = peers.standings(host);
-    const healthy = combine([first, ...others]);
+    const heard = peers.standings(host);
+    const externals = this.externals.of(host, policy, namespaceOf(routes[0]?.key) ?? '', heard, memory?.externals);
+    const elsewhere = joined(heard, externals.members);
+    const healthy = withReady(combine([first, ...others]), policy, judged, before?.local?.ready ?? memory?.ready);
     const serving = servingOf(judged);
     const hadServed = holder ? !this.#excused.has(host) : memory?.eligible || memory?.failback !== undefined;
     const undrained = judged.filter(({ standing }) => standing.reason !== 'Drained');
@@ -103,8 +111,8 @@ export class HostTable {
     const delayed = `healthy, but not yet for ${policy.failbackDelaySeconds} s`;
     const local = healthy.eligible && failback ? ineligible('FailbackDelay', healthy.addresses, delayed) : healthy;
     const own: ClusterStanding = { tag: scope.tag, standing: local, heard: 'local', policy };
-    const clusters = elsewhere.toSpliced(elsewhere.findLastIndex(({ tag }) => tag < scope.tag) + 1, 0, own);
-    return {
+    const clusters = joined(elsewhere, [own]);
+    const state: HostState = {
       host,
       zone,
       policy,
@@ -117,6 +125,7 @@ export class HostTable {
       clusters,
       decision: decisionFor(name, policy, clusters, before),
     };
+    return withProblems(state, externals);
   }
 
   /** The routes that serve the host here. While no namespace holds it, what was stored before a restart counts. */
@@ -142,11 +151,14 @@ export class HostTable {
     const unsure = known.some(({ heard }) => heard !== 'link');
     if (holder) this.#departed.forget(host);
     const policy = holder?.policy ?? this.#departed.policyOf(host, unsure ? before?.policy : undefined, served);
-    const clusters = this.#follow(host, policy) ? peers.standings(host) : known;
+    const heard = this.#follow(host, policy) ? peers.standings(host) : known;
     if (!policy || !(holder || served)) return undefined;
     const policyFrom = holder?.tag ?? before?.policyFrom ?? scope.tag;
+    // Its namespace is not known here, and its probes must not use up the share that judges silent peers.
+    const externals = this.externals.of(host, policy, `cluster/${policyFrom}`, heard);
+    const clusters = joined(heard, externals.members);
     const decision = decisionFor(name, policy, clusters, before);
-    return { host, zone, policy, policyFrom, routes: [], withheld: false, clusters, decision };
+    return withProblems({ host, zone, policy, policyFrom, routes: [], withheld: false, clusters, decision }, externals);
   }
 
   /** Returns whether that changed anything. */
@@ -166,6 +178,14 @@ export class HostTable {
     const cancel = clock.after(Math.max(1, failback - clock.now()), () => this.#wake(host));
     this.#failbackTimers.set(host, cancel);
   }
+}
+
+function joined(members: readonly ClusterStanding[], more: readonly ClusterStanding[]): readonly ClusterStanding[] {
+  return more.length === 0 ? members : members.concat(more).sort((a, b) => compareText(a.tag, b.tag));
+}
+
+function withProblems(state: HostState, { problems }: ExternalMembers): HostState {
+  return problems.length === 0 ? state : { ...state, problems };
 }
 
 /** What each route makes of the host. What we cannot check never outvotes what we can. */
@@ -199,7 +219,7 @@ function reportOf(state: HostState | undefined, stale: boolean): Report | undefi
 }
 
 function decisionFor(name: Name, policy: Policy, clusters: readonly ClusterStanding[], before?: HostState): Decision {
-  // Only a name that has had no answer yet waits for a peer: a live one must not fall back to SERVFAIL.
+  // Only a name that has had no answer yet waits for a member: a live one must not fall back to SERVFAIL.
   const live = before !== undefined && !isPending(before.decision);
   return decideFor(name, policy, live ? clusters.filter(({ heard }) => heard !== 'pending') : clusters);
 }

@@ -30,6 +30,8 @@ export const RECONCILER_REASONS = {
     'warning',
     '{host} has no backend whose health we can read: set k8gb.io/probe, or k8gb.io/health-policy: none if that is meant',
   ],
+  'NothingChecked.external': ['warning', 'the external {tag} counts as healthy whatever happens: set k8gb.io/probe'],
+  ExternalIsCluster: ['warning', 'the external {tag} is left out: a cluster has that tag, so give it another name'],
   ProbeRefused: ['warning', '{address} is not probed: {detail}'],
   FallbackUnusable: ['warning', '{host} cannot be a CNAME for its fallback; give it IP addresses'],
   'FallbackUnusable.loop': [

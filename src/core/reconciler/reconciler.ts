@@ -86,7 +86,10 @@ export class Reconciler implements ReconcilerView {
     const { store, clock } = this.#options;
     this.#running = true;
     this.#deadline = clock.now() + START.boundMs;
-    store.subscribe((change) => this.#routes.note(change));
+    store.subscribe((change) => {
+      this.#routes.note(change);
+      this.#hosts.externals.note(change);
+    });
     store.subscribeUnread(() => this.#routes.noteRead());
     this.#routes.noteAll();
     this.#schedule();
@@ -236,7 +239,7 @@ export class Reconciler implements ReconcilerView {
     for (const { clusters } of this.hosts.values()) {
       if (clusters.some(({ heard }) => heard === 'pending')) return false;
     }
-    return true;
+    return !this.#hosts.externals.waiting();
   }
 
   #emit(event: ReconcilerEvent): void {
@@ -252,6 +255,7 @@ export function differsOnlyInHearing(before: HostState | undefined, after: HostS
     sameList(before.routes, after.routes) &&
     before.failback === after.failback &&
     before.unchecked === after.unchecked &&
+    sameJson(before.problems, after.problems) &&
     before.clusters.length === after.clusters.length &&
     before.clusters.every(({ tag, standing, policy }, at) => {
       const now = after.clusters[at];

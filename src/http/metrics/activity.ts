@@ -1,5 +1,5 @@
 import { Counter, type Registry } from 'prom-client';
-import { activeCluster } from '../../core/health/condition.ts';
+import { takenOverBy } from '../../core/health/condition.ts';
 import type { HostState, ReconcilerView } from '../../model/state.ts';
 
 type RouteCounts = { successes: number; errors: number };
@@ -58,9 +58,7 @@ export class Activity {
 
   #hostChanged(before: HostState | undefined, after: HostState | undefined): void {
     // Until ready, answers change as peers are first heard, and no client gets them.
-    if (this.#view.phase !== 'ready') return;
-    const from = before && activeCluster(before.decision);
-    const to = after && activeCluster(after.decision);
-    if (from !== undefined && to !== undefined && from !== to) this.#failovers.inc({ to });
+    if (this.#view.phase !== 'ready' || !before || !after) return;
+    for (const to of takenOverBy(before, after)) this.#failovers.inc({ to });
   }
 }

@@ -1,4 +1,5 @@
 // What a route's DNSEndpoint should be, in k8gb's shape. Equal states give equal output.
+import { plainAnswer } from '../../core/health/plain-answer.ts';
 import { isIpv6 } from '../../model/addresses.ts';
 import { type Answer, addressesOf, type WeightedCluster } from '../../model/decision.ts';
 import { type DnsEndpoint, dnsEndpointName, type Endpoint } from '../../model/kinds/dns-endpoint.ts';
@@ -42,10 +43,12 @@ function localTargets({ host, zone, local, policy }: HostState): Endpoint[] {
 }
 
 function hostRecords({ host, policy, decision }: HostState, published: DnsEndpoint | undefined): Endpoint[] {
-  const { answer, ttl } = decision;
+  const { ttl } = decision;
+  const answer = plainAnswer(decision.answer);
   if (answer.type === 'unknown') return published?.spec?.endpoints?.filter(({ dnsName }) => dnsName === host) ?? [];
 
-  const strategy = descriptorOf(policy.strategy).k8sCrd;
+  // The plugin reads weights under roundRobin alone.
+  const strategy = answer.type === 'weighted' ? 'roundRobin' : descriptorOf(policy.strategy).k8sCrd;
   const records =
     answer.type === 'alias'
       ? [{ dnsName: host, recordType: 'CNAME', recordTTL: ttl, targets: [answer.hostname] }]
@@ -86,7 +89,8 @@ function weightLabels(answer: Answer, recordType: string): Labels {
 function disjoint(clusters: readonly WeightedCluster[], recordType: string): WeightedCluster[] {
   const groups: { tag: string; weight: number; addresses: string[] }[] = [];
   const holderOf = (ip: string) => groups.find(({ addresses }) => addresses.includes(ip));
-  for (const { tag, weight, addresses } of clusters) {
+  for (const { tag, weight: exact, addresses } of clusters) {
+    const weight = Math.ceil(exact);
     const all = ofType(addresses, recordType);
     const own = all.filter((ip) => !holderOf(ip));
     const holder = all[0] && holderOf(all[0]);
@@ -107,6 +111,9 @@ function memoryOf(route: RouteState, held: readonly HostState[], published: DnsE
 
   const before = readMemory(published?.metadata.annotations);
   const memory: RouteMemory = JSON.parse(text);
-  for (const { host } of undecided) memory.hosts[host] = { ...memory.hosts[host], peers: before?.hosts[host]?.peers };
+  for (const { host } of undecided) {
+    const { peers, externals } = before?.hosts[host] ?? {};
+    memory.hosts[host] = { ...memory.hosts[host], peers, externals };
+  }
   return JSON.stringify(memory);
 }
