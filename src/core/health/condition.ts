@@ -50,8 +50,10 @@ export function isPending({ reason }: Decision): boolean {
 /** The members that took over, where a failover order chose another tier. A change within a tier is no failover. */
 export function takenOverBy(before: HostState, after: HostState): string[] {
   const [from, to] = [activeMembers(before.decision), activeMembers(after.decision)];
-  const { strategy } = after.policy;
-  const tier = ('tiers' in strategy && strategy.tiers?.find((tags) => tags.some((tag) => to.includes(tag)))) || to;
+  const { strategy, geoMap } = after.policy;
+  const mapped = geoMap?.find(({ clients }) => clients.includes('*'))?.tiers ?? [];
+  const tiers = [...mapped, ...(('tiers' in strategy && strategy.tiers) || [])];
+  const tier = tiers.find((tags) => tags.some((tag) => to.includes(tag))) ?? to;
   return from.length === 0 || from.some((tag) => tier.includes(tag)) ? [] : to;
 }
 

@@ -1,16 +1,18 @@
+import { isIpv6 } from '../../model/addresses.ts';
 import { type Answer, addressesOf, type SteeredAnswer, type WeightedCluster } from '../../model/decision.ts';
 import type { Tier } from '../../model/steering.ts';
 
 /**
- * What a client gets whom no `geo-map` rule names, other than `*`, in the words that k8s_crd has too. Distance becomes
+ * What a query for A gets from a client whom no `geo-map` rule names, other than `*`, in the words that k8s_crd has too. Distance becomes
  * a match by place, which has no weights, and a sticky choice becomes a draw.
  */
 export function plainAnswer(answer: Answer): Exclude<Answer, SteeredAnswer> {
   if (answer.type !== 'steered') return answer;
-  const { clusters, rules, ranking, mode, fallback, lastKnown = [] } = answer;
+  const { clusters, rules, ranking, mode, oneSite, fallback, lastKnown = [] } = answer;
   const rule = rules?.find(({ clients }) => clients.includes('*'));
   const tiers = [...(rule?.tiers ?? []), ...(rule?.stop || ranking.by !== 'tiers' ? [] : ranking.tiers)];
-  const tier = firstTier(tiers, clusters);
+  const withIpv4 = clusters.filter(({ addresses }) => oneSite || !addresses.every(isIpv6));
+  const tier = firstTier(tiers, withIpv4) ?? firstTier(tiers, clusters);
   if (tier) {
     const weighted = tier.filter(({ weight }) => weight > 0);
     if (weighted.length === 0) return { type: 'clusters', clusters: tier };

@@ -7,11 +7,13 @@ import { isWatched } from '../../model/kinds/selector.ts';
 import { messageOf } from '../../model/log.ts';
 import type { HostMemory } from '../../model/memory.ts';
 import { type KubeObject, kindId, type Lookup } from '../../model/object.ts';
-import type { RouteConfig } from '../../model/policy.ts';
+import type { Policy, RouteConfig } from '../../model/policy.ts';
 import type { Problem } from '../../model/problem.ts';
 import { namespaceOf, type RouteState } from '../../model/state.ts';
 import { STALE_MS } from '../../model/time.ts';
+import { isPlace } from '../../strategies/clients.ts';
 import { descriptorOf } from '../../strategies/registry.ts';
+import { needsDatabase } from '../../strategies/steering.ts';
 import { lacksDatabase } from '../health/condition.ts';
 import { locator, readSources, sourcesOf } from './addresses.ts';
 import type { Allowance, Demand } from './allowance.ts';
@@ -80,8 +82,7 @@ export function evaluateRoute(subject: RouteInHand, around: Surroundings): Route
   const problems = [...configured.problems];
   const { kind } = mapper;
   if (!config) return { route: { key, kind, object, configured, hosts: [], problems } };
-  const { name: strategy, placesClients } = descriptorOf(config.policy.strategy);
-  if (placesClients && scope.dns && lacksDatabase(scope.dns)) problems.push(problem('NoGeoDatabase', { strategy }));
+  if (scope.dns && lacksDatabase(scope.dns)) problems.push(...databaseProblems(config.policy));
 
   const mapping = mappingOf({ ...subject, before }, object, config, problems, around);
   const claims = mapping?.claims ?? [];
@@ -124,6 +125,16 @@ export function evaluateRoute(subject: RouteInHand, around: Surroundings): Route
   const staleAt = before?.staleAt ?? evaluation.now + STALE_MS;
   if (staleAt > evaluation.now) watches.wakeAt(staleAt);
   return { route: { ...route, remembered: true, staleAt }, demand, recalled: memories };
+}
+
+function databaseProblems(policy: Policy): Problem[] {
+  if (!needsDatabase(policy)) return [];
+  const { name: strategy, placesClients } = descriptorOf(policy.strategy);
+  const namesPlaces = policy.geoMap?.some(({ clients }) => clients.some(isPlace));
+  return [
+    ...(placesClients ? [problem('NoGeoDatabase', { strategy })] : []),
+    ...(namesPlaces ? [problem('NoGeoDatabase.map', {})] : []),
+  ];
 }
 
 function objectOf(

@@ -54,7 +54,7 @@ export function k8sCrdProblems({ host, zone, policy, clusters }: HostState): Pro
 }
 
 function steeringProblems(host: string, { strategy, geoMap, share }: Policy): Problem[] {
-  const { name, k8sCrd: served } = descriptorOf(strategy);
+  const { name, k8sCrd: served, placesClients } = descriptorOf(strategy);
   const problems: Problem[] = [];
   if (geoMap?.some(({ clients }) => !clients.includes('*'))) {
     const confines = geoMap.some(({ clients, stop }) => stop && !clients.includes('*'));
@@ -62,7 +62,7 @@ function steeringProblems(host: string, { strategy, geoMap, share }: Policy): Pr
   }
   if (name !== served) problems.push(problem('NotServedByCoreDNS.strategy', { host, strategy: name, served }));
   if (share?.mode === 'sticky') problems.push(problem('NotServedByCoreDNS.sticky', { host }));
-  if (served === 'geoip' && (share?.by || share?.weights.length))
+  if (placesClients && (share?.by || share?.weights.length))
     problems.push(problem('NotServedByCoreDNS.weights', { host }));
   return problems;
 }

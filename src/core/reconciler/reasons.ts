@@ -39,6 +39,10 @@ export const RECONCILER_REASONS = {
     '{host} also matches its fallback, which loops unless {alias} has its own record',
   ],
   NoGeoDatabase: ['warning', '{strategy} needs GEOIP_DATABASE: until it is set, every client gets every cluster'],
+  'NoGeoDatabase.map': [
+    'warning',
+    'k8gb.io/geo-map needs GEOIP_DATABASE: until it is set, no client matches a place, even in a rule that ends in stop',
+  ],
   PolicyOverridden: ['warning', '{host} follows the older {subject}, which differs in {parts}'],
   PolicyDrift: ['warning', '{host}: cluster {tag} differs in {parts}'],
   OlderPeer: [

@@ -68,8 +68,7 @@ function sharingProblems({ key, config, object }: RouteState, state: HostState |
     return parts ? [problem('PolicyOverridden', { host, subject: holder, parts })] : [];
   }
   const problems: Problem[] = state.unchecked ? [problem('NothingChecked', { host })] : [];
-  problems.push(...olderPeerProblems(state));
-  problems.push(...(state.problems ?? []));
+  problems.push(...olderPeerProblems(state), ...(state.problems ?? []));
   for (const { tag, policy: theirs } of clusters) {
     const parts = theirs && differences(policy, theirs);
     if (parts) problems.push(problem('PolicyDrift', { host, tag, parts }));
