@@ -80,6 +80,9 @@ serviceAccount:
 extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
+# Further containers for the controller's pod, as Kubernetes takes them. While one is not ready, the pod gets no queries.
+initContainers: []
+extraContainers: []
 
 dns:
   # builtin: the controller answers. coredns: stock CoreDNS forwards to it. k8s_crd: k8gb's CoreDNS serves DNSEndpoints.
@@ -118,9 +121,37 @@ peerLink:
 
 geoip:
   # A volume source that holds a MaxMind-format database. For example: { persistentVolumeClaim: { claimName: geoip } }
+  # A download goes there too, and by default to an emptyDir.
   volume: {}
   file: geoip.mmdb
   fields: []
+  # Downloads from MaxMind with its own program.
+  geoipupdate:
+    # A Secret that holds GEOIPUPDATE_ACCOUNT_ID and GEOIPUPDATE_LICENSE_KEY.
+    existingSecret: ""
+    edition: GeoLite2-City
+    image:
+      repository: ghcr.io/maxmind/geoipupdate
+      tag: v7.1.1
+  # Downloads from any URL: a .mmdb file, plain, in gzip or in a tar.gz.
+  download:
+    url: ""
+    # Instead of url, for one that has a login or a query: a Secret that holds it.
+    existingSecret: ""
+    secretKey: GEOIP_URL
+    maxMegabytes: 256
+  refreshHours: 24
+  # How long a new pod waits for its first download before it starts without.
+  firstDownloadSeconds: 20
+  # These three are for the containers that download. The database is read into memory to be checked.
+  env: []
+  extraVolumeMounts: []
+  resources:
+    requests:
+      cpu: 10m
+      memory: 128Mi
+    limits:
+      memory: 768Mi
 
 coredns:
   # For dns.server k8s_crd.

@@ -42,6 +42,8 @@ No `loadbalance` before the responder: it would undo the order of weight-mode `o
         {{- if $geoip.path }}
         geodatafilepath {{ $geoip.path }}
         geodatafields {{ $geoip.fields | default (list "country.iso_code" "continent.code") | join " " }}
+        {{- else if include "gslb.emptyGeoip" $ }}
+        geodatafilepath {{ include "gslb.emptyGeoip" $ }}
         {{- end }}
     }
     {{- end }}
@@ -79,7 +81,7 @@ No `loadbalance` before the responder: it would undo the order of weight-mode `o
     {{- include "gslb.securityContext" (dict "capabilities" (dict "add" (list "NET_BIND_SERVICE"))) | nindent 4 }}
   volumeMounts:
     - { name: corefile, mountPath: /etc/coredns, readOnly: true }
-    {{- if .Values.geoip.volume }}
+    {{- if include "gslb.hasGeoipVolume" . }}
     - { name: geoip, mountPath: /var/lib/geoip, readOnly: true }
     {{- end }}
     {{- with .Values.coredns.extraVolumeMounts }}

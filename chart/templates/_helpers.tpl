@@ -68,18 +68,6 @@ gslb-lite-{{ .Release.Namespace }}
 {{- end }}
 {{- end }}
 
-{{/* The GeoIP database's path and fields as JSON. k8gb gives them with a zone, for a file that you mount yourself. */}}
-{{- define "gslb.geoip" -}}
-{{- $path := "" }}
-{{- $fields := .Values.geoip.fields }}
-{{- range .Values.k8gb.dnsZones }}
-{{- $path = $path | default .geoDataFilePath }}
-{{- if .geoDataField }}{{ $fields = $fields | default (list .geoDataField) }}{{ end }}
-{{- end }}
-{{- if .Values.geoip.volume }}{{ $path = printf "/var/lib/geoip/%s" .Values.geoip.file }}{{ end }}
-{{- dict "path" $path "fields" $fields | toJson }}
-{{- end }}
-
 {{/* The restricted Pod Security profile. Takes (list $ overrides). */}}
 {{- define "gslb.podSecurityContext" -}}
 {{- $context := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") }}

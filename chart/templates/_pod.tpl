@@ -19,7 +19,7 @@ failureThreshold: {{ add (div .Values.rollout.shutdownDelaySeconds 2) 3 }}
 {{- if and .Values.infoblox.enabled .Values.infoblox.caConfigMap }}
 - { name: infoblox-ca, mountPath: /etc/gslb-lite/infoblox-ca, readOnly: true }
 {{- end }}
-{{- if .Values.geoip.volume }}
+{{- if include "gslb.hasGeoipVolume" . }}
 - { name: geoip, mountPath: /var/lib/geoip, readOnly: true }
 {{- end }}
 {{- end }}
@@ -37,9 +37,13 @@ failureThreshold: {{ add (div .Values.rollout.shutdownDelaySeconds 2) 3 }}
 - name: infoblox-ca
   configMap: { name: {{ quote .Values.infoblox.caConfigMap }} }
 {{- end }}
-{{- with .Values.geoip.volume }}
+{{- if include "gslb.hasGeoipVolume" . }}
 - name: geoip
-  {{- toYaml . | nindent 2 }}
+  {{- .Values.geoip.volume | default (dict "emptyDir" dict) | toYaml | nindent 2 }}
+{{- end }}
+{{- with include "gslb.geoipSecret" . }}
+- name: geoip-secret
+  secret: { secretName: {{ quote . }} }
 {{- end }}
 {{- if ne .Values.dns.server "builtin" }}
 - name: corefile

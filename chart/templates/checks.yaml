@@ -76,6 +76,23 @@
 {{- if and (eq .Values.dns.server "k8s_crd") .Values.watchNamespaces }}
 {{- $mistakes = append $mistakes "k8s_crd reads every namespace, so it cannot run with watchNamespaces" }}
 {{- end }}
+{{- if include "gslb.geoipSource" . }}{{ with .Values.geoip }}
+{{- if gt (list (.geoipupdate).existingSecret (.download).url (.download).existingSecret | compact | len) 1 }}
+{{- $mistakes = append $mistakes "set only one of geoip.geoipupdate.existingSecret, geoip.download.url and geoip.download.existingSecret" }}
+{{- end }}
+{{- if not (regexMatch "^(https?://[^/@?\\s]+(/[^?\\s]*)?)?$" ((.download).url | default "")) }}
+{{- $mistakes = append $mistakes "geoip.download.url takes an http or https URL with no login and no query, since all who see the pod can read it: put any other in geoip.download.existingSecret" }}
+{{- end }}
+{{- if pick (.volume | default dict) "configMap" "secret" "projected" "image" }}
+{{- $mistakes = append $mistakes "a download cannot be written to this geoip.volume: remove it, or give a persistentVolumeClaim" }}
+{{- end }}
+{{- if and (contains "/" .file) (eq (include "gslb.geoipSource" $) "url") }}
+{{- $mistakes = append $mistakes "with geoip.download, geoip.file is a name with no folder" }}
+{{- end }}
+{{- if not .refreshHours }}
+{{- $mistakes = append $mistakes "geoip's defaults are missing: upgrade with --reset-then-reuse-values, not --reuse-values" }}
+{{- end }}
+{{- end }}{{ end }}
 {{- if and .Values.tracing.enabled (not .Values.tracing.endpoint) }}
 {{- $mistakes = append $mistakes "tracing.endpoint is required: the chart runs no collector" }}
 {{- end }}

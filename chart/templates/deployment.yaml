@@ -9,6 +9,8 @@
 {{- end }}
 {{- $mounts := concat (include "gslb.volumeMounts" . | fromYamlArray) .Values.extraVolumeMounts ($k8gb.extraVolumeMounts | default list) .Values.coredns.extraVolumeMounts }}
 {{- $volumes := concat (include "gslb.volumes" . | fromYamlArray) .Values.extraVolumes ($k8gb.extraVolumes | default list) .Values.coredns.extraVolumes }}
+{{- $first := concat (.Values.initContainers | default list) (include "gslb.geoipContainer" (list . true) | fromYamlArray) }}
+{{- $beside := concat (include "gslb.geoipContainer" (list . false) | fromYamlArray) (.Values.extraContainers | default list) }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -32,7 +34,7 @@ spec:
       serviceAccountName: {{ .Values.serviceAccount.name | quote }}
       terminationGracePeriodSeconds: {{ add .Values.rollout.shutdownDelaySeconds 15 }}
       {{- include "gslb.podBasics" . | nindent 6 }}
-      {{- include "gslb.present" (dict "affinity" $k8gb.affinity "priorityClassName" .Values.priorityClassName "volumes" $volumes) | nindent 6 }}
+      {{- include "gslb.present" (dict "affinity" $k8gb.affinity "priorityClassName" .Values.priorityClassName "volumes" $volumes "initContainers" $first) | nindent 6 }}
       topologySpreadConstraints:
         {{- with .Values.topologySpreadConstraints }}
         {{- toYaml . | nindent 8 }}
@@ -99,6 +101,9 @@ spec:
           {{- include "gslb.present" (dict "volumeMounts" $mounts) | nindent 10 }}
         {{- if ne .Values.dns.server "builtin" }}
         {{- include "gslb.corednsContainer" . | nindent 8 }}
+        {{- end }}
+        {{- with $beside }}
+        {{- toYaml . | nindent 8 }}
         {{- end }}
 {{- if and .Values.podDisruptionBudget.enabled (gt (int .Values.replicas) 1) }}
 ---

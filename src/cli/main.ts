@@ -21,6 +21,7 @@ const COMMANDS: Readonly<Record<string, Subcommand>> = {
   undrain: { summary: 'put a drained route or cluster back', load: () => import('./undrain/command.ts') },
   migrate: { summary: "turn k8gb's Gslb resources into annotations", load: () => import('./migrate/command.ts') },
   cleanup: { summary: 'remove what the controller has written', load: () => import('./cleanup/command.ts') },
+  'fetch-geoip': { summary: 'download and refresh a GeoIP database', load: () => import('./fetch-geoip/command.ts') },
 };
 
 /** kubectl's users write `--context eu status`. Such options are moved behind the command, which owns them. */
