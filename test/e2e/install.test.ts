@@ -53,7 +53,7 @@ describeWith(['git', 'npm'], 'the package, installed outside the checkout', () =
     expect(await run(project, cli, '--version')).toBe(version);
 
     // Each command is loaded only when chosen, so each can lack a dependency of its own.
-    const commands = [...(await run(project, cli, '--help')).matchAll(/^ {2}(?!help)([a-z]+) /gm)].map(
+    const commands = [...(await run(project, cli, '--help')).matchAll(/^ {2}(?!help)([a-z][a-z-]*) /gm)].map(
       ([, name = '']) => name,
     );
     expect(commands).toEqual(expect.arrayContaining(['run', 'plan', 'status']));
