@@ -2,13 +2,13 @@
 import { clustersOf, type Decision, type DecisionReason } from '../model/decision.ts';
 import type { Policy } from '../model/policy.ts';
 import type { ClusterStanding } from '../model/standing.ts';
-import type { Choice } from './descriptor.ts';
+import type { Chosen } from './descriptor.ts';
 import { simplest, steer } from './pipeline.ts';
 import { descriptorOf } from './registry.ts';
 import { preferencesOf, shareOf } from './steering.ts';
 
-const AWAITING: Choice = { answer: { type: 'unknown' }, reason: 'AwaitingPeers' };
-const EMPTY: Choice = { answer: { type: 'empty' }, reason: 'AllDown' };
+const AWAITING: Chosen = { answer: { type: 'unknown' }, reason: 'AwaitingPeers' };
+const EMPTY: Chosen = { answer: { type: 'empty' }, reason: 'AllDown' };
 
 /** For the Decisions in which the strategy has no part. */
 const RULES: Partial<Record<DecisionReason, string>> = {
@@ -19,7 +19,7 @@ const RULES: Partial<Record<DecisionReason, string>> = {
     'The peers are being asked about this host. Until they reply, resolvers get SERVFAIL and try another cluster.',
 };
 
-const STOPPED = 'Clients of a geo-map rule that ends in stop get only its own members';
+const STRANDED = 'A rule that ends in stop has no eligible member, so its clients get';
 
 const SHARES = {
   draw: 'Each query gets one member of the tier, drawn by weight',
@@ -49,29 +49,34 @@ export function decide(policy: Policy, clusters: readonly ClusterStanding[]): De
 export function ruleOf(policy: Policy, clusters: readonly ClusterStanding[], decision: Decision): string {
   const { strategy, share, geoMap } = policy;
   const { answer, reason } = decision;
-  const preferences = preferencesOf(policy);
-  const closed = preferences.every(({ stop }) => stop);
   const fixed = RULES[reason];
-  if (fixed && closed && reason !== 'AwaitingPeers')
-    return fixed.replace('No cluster', 'No member that the geo-map allows');
-  if (fixed) return answer.type === 'steered' ? `${fixed} ${STOPPED}, at their last known addresses.` : fixed;
+  if (fixed) return reason === 'AwaitingPeers' ? fixed : downRule(policy, decision, fixed);
   const serving = clustersOf(answer).map(({ tag }) => tag);
   if (clusters.some(({ tag, heard }) => heard === 'expired' && serving.includes(tag))) {
     return 'No cluster is known to be eligible, so the strategy chooses among the silent ones that last were.';
   }
+  // With a rule for `*`, the answer may not hold the strategy's tiers.
+  const ranks = preferencesOf(policy).some(({ tiers }) => tiers.length === 0);
+  const own = ranks ? descriptorOf(strategy).explain(strategy, decision) : undefined;
   const { fallback, lastKnown } = answer.type === 'steered' ? answer : {};
-  // With a rule for `*`, the strategy's tiers may have no part, and the answer does not hold them.
-  const ranks = preferences.some(({ tiers }) => tiers.length === 0);
   return [
-    geoMap &&
-      `A client gets the first tier with an eligible member in its geo-map rule${ranks ? '. For the others:' : closed ? '.' : ', and failing that in the strategy.'}`,
-    ranks && descriptorOf(strategy).explain(strategy, decision),
+    geoMap && 'A client gets the first tier of its geo-map rule that has an eligible member.',
+    geoMap && own ? `With no rule: ${own}` : own,
     share && reason !== 'Standby' && `${SHARES[share.mode]}${share.by ? ' times ready endpoints' : ''}.`,
-    (fallback || lastKnown) &&
-      `A rule that ends in stop has no eligible member, so its clients get ${fallback ? 'the fallback' : 'the last known addresses of its own'}.`,
+    fallback && `${STRANDED} the fallback.`,
+    lastKnown && `${STRANDED} its last known addresses, or SERVFAIL if it has none.`,
   ]
     .filter(Boolean)
     .join(' ');
+}
+
+function downRule(policy: Policy, { answer, reason }: Decision, usual: string): string {
+  const isClosed = preferencesOf(policy).every(({ stop }) => stop);
+  const cause = isClosed ? 'No member that the geo-map allows is eligible' : 'No cluster is eligible';
+  if (answer.type !== 'steered') return isClosed ? `${cause}, so the fallback is answered.` : usual;
+  return reason === 'AllDown'
+    ? `${cause}. A rule that ends in stop gives its last known addresses, and any other client gets SERVFAIL.`
+    : `${cause}, so the last known addresses are answered. A rule that ends in stop gives only its own.`;
 }
 
 /** Undefined when no client can get any of `usable`. */
@@ -79,11 +84,11 @@ function choose(
   policy: Policy,
   members: readonly ClusterStanding[],
   usable: readonly ClusterStanding[],
-): Choice | undefined {
+): Chosen | undefined {
   if (usable.length === 0) return undefined;
   const descriptor = descriptorOf(policy.strategy);
   const pipeline = {
-    ranking: descriptor.rank(policy.strategy, members),
+    ranking: descriptor.rank(policy.strategy, tagsOf(policy, members)),
     share: shareOf(policy),
     oneSite: descriptor.oneSite,
   };
@@ -92,7 +97,14 @@ function choose(
   return steered.awaited ? AWAITING : { answer: simplest(steered.answer), reason: descriptor.reason(steered) };
 }
 
-function allDown(policy: Policy, members: readonly ClusterStanding[]): Choice {
+/** An external whose first probe is out is `pending`, as a peer would be. */
+function tagsOf({ externals }: Policy, members: readonly ClusterStanding[]): string[] {
+  const isExternal = ({ tag, heard }: ClusterStanding) =>
+    heard === 'external' || (heard === 'pending' && externals?.some((external) => external.tag === tag) === true);
+  return members.toSorted((a, b) => Number(isExternal(a)) - Number(isExternal(b))).map(({ tag }) => tag);
+}
+
+function allDown(policy: Policy, members: readonly ClusterStanding[]): Chosen {
   const { whenAllDown } = policy;
   if (whenAllDown.type === 'addresses' || whenAllDown.type === 'alias')
     return { answer: whenAllDown, reason: 'AllDownFallback' };

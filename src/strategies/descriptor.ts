@@ -2,7 +2,6 @@ import type * as z from 'zod/mini';
 import type { Decision, DecisionReason } from '../model/decision.ts';
 import type { Annotations } from '../model/forms.ts';
 import type { Strategy } from '../model/policy.ts';
-import type { ClusterStanding } from '../model/standing.ts';
 import type { Ranking, Share } from '../model/steering.ts';
 
 /** How the tiers came out, when some client gets a member. */
@@ -13,7 +12,7 @@ export type Served = {
   readonly share: 'none' | 'weighted' | 'standby';
 };
 
-export type Choice = Omit<Decision, 'ttl'>;
+export type Chosen = Omit<Decision, 'ttl'>;
 
 /** All that the product knows of one strategy. */
 export type StrategyDescriptor<Own extends Strategy = Strategy> = {
@@ -30,8 +29,8 @@ export type StrategyDescriptor<Own extends Strategy = Strategy> = {
   readonly schema: z.ZodMiniType<Own>;
   readonly nearest?: z.ZodMiniType<Own>;
 
-  /** `members` are all of the host's, eligible or not, sorted by tag. One that is in no tier is never answered. */
-  rank(strategy: Own, members: readonly ClusterStanding[]): Ranking;
+  /** `members` are the clusters by tag, then the externals, eligible or not. One that is in no tier is never answered. */
+  rank(strategy: Own, members: readonly string[]): Ranking;
   reason(served: Served): DecisionReason;
   /** The tier is chosen before the address family. */
   readonly oneSite?: true;
@@ -44,7 +43,7 @@ export type StrategyDescriptor<Own extends Strategy = Strategy> = {
   readonly placesClients?: true;
 
   /** The rule behind one of its choices, as a sentence. Those on the map and the share are added to it. */
-  explain(strategy: Own, choice: Choice): string;
+  explain(strategy: Own, choice: Chosen): string;
   /** Its fields of the API's `policy`. */
   details?(strategy: Own): object;
   /** What the cluster is to it, as a suffix in k8gb's metrics. */

@@ -29,10 +29,8 @@ export const failover: StrategyDescriptor<Failover> = {
     .check(z.refine(({ order, tiers }) => !tiers || sameList(tiers.flat(), order))),
 
   rank(own, members) {
-    const others = members
-      .filter(({ tag }) => !own.order.includes(tag))
-      .sort((a, b) => Number(a.heard === 'external') - Number(b.heard === 'external'));
-    return { by: 'tiers', tiers: [...tiersOf(own), ...others.map(({ tag }) => [tag])] };
+    const others = members.filter((tag) => !own.order.includes(tag));
+    return { by: 'tiers', tiers: [...tiersOf(own), ...others.map((tag) => [tag])] };
   },
   reason: ({ first }) => (first ? 'Primary' : 'Failover'),
   oneSite: true,

@@ -16,7 +16,7 @@ export const roundRobin: StrategyDescriptor<Strategies['roundRobin' | 'weighted'
   schema: z.union([z.object({ type: z.literal('roundRobin') }), z.object({ ...weighted, mode: modeSchema })]),
   nearest: z.object({ ...weighted, mode: z.catch(modeSchema, 'draw') }),
 
-  rank: (_own, members) => ({ by: 'tiers', tiers: [members.map(({ tag }) => tag)] }),
+  rank: (_own, members) => ({ by: 'tiers', tiers: [members.toSorted()] }),
   reason: ({ share }) => REASONS[share],
   holding: ({ weights, mode, by }) => (mode === 'sticky' || by ? undefined : { type: 'weighted', weights, mode }),
   held: (own) => (own.type === 'weighted' ? { weights: own.weights, mode: own.mode } : undefined),

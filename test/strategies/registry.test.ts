@@ -24,7 +24,7 @@ const lastFew: StrategyDescriptor<Strategies['lastFew']> = {
   annotations: ['k8gb.io/how-many'],
   read: (annotations) => ({ type: 'lastFew', howMany: annotations.optional('k8gb.io/how-many', count(1, 9)) ?? 1 }),
   schema: z.object({ type: z.literal('lastFew'), howMany: z.int() }),
-  rank: ({ howMany }, members) => ({ by: 'tiers', tiers: [members.slice(-howMany).map(({ tag }) => tag)] }),
+  rank: ({ howMany }, members) => ({ by: 'tiers', tiers: [members.slice(-howMany)] }),
   reason: () => 'RoundRobin',
   explain: ({ howMany }) => `The last ${howMany} by name are answered.`,
   details: ({ howMany }) => ({ howMany }),

@@ -8,8 +8,8 @@ import { quote } from '../../model/text.ts';
 import { STRATEGIES, strategyNames } from '../../strategies/registry.ts';
 import { AnnotationReader, policyProblem } from './annotation-reader.ts';
 import { readProbe } from './probe.ts';
-import { readSteering, SHARE_KEYS, type Steering, tagsNamed } from './steering.ts';
-import { meantWord } from './suggest.ts';
+import { readSteering, SHARE_KEYS, type SteeringFields, tagsNamed } from './steering.ts';
+import { meantWord, slipsBetweenNames } from './suggest.ts';
 
 export type ParsedAnnotations =
   | { readonly type: 'unmanaged' }
@@ -29,12 +29,19 @@ export function parseAnnotations(annotations: Labels | undefined, knownTags: rea
 
 /** For a route's last valid annotations. What an earlier release accepted keeps its meaning, or the hosts would vanish. */
 export function parseRemembered(annotations: Labels): ParsedAnnotations {
-  return parse(new AnnotationReader(annotations, { heedsObjections: false }), annotations, []);
+  // The first release never read some of the steering keys, so a mistake in one may be stored. That key is left out.
+  const unheard = new AnnotationReader(annotations);
+  return parse(new AnnotationReader(annotations, { heedsObjections: false }), annotations, [], unheard);
 }
 
-function parse(reader: AnnotationReader, annotations: Labels, knownTags: readonly string[]): ParsedAnnotations {
+function parse(
+  reader: AnnotationReader,
+  annotations: Labels,
+  knownTags: readonly string[],
+  steeringReader = reader,
+): ParsedAnnotations {
   const named = readStrategy(reader);
-  const steering = named && readSteering(reader, named, knownTags);
+  const steering = named && readSteering(steeringReader, named, knownTags);
   const policy = {
     ttl: reader.optional(KEYS.ttl, forms.seconds(1, DAY)) ?? 30,
     whenAllDown: readWhenAllDown(reader),
@@ -88,7 +95,9 @@ function meantKey(key: string, known: readonly string[]): string | undefined {
   const typed = key.slice(ANNOTATION_PREFIX.length).toLowerCase().replace(/[_.]/g, '-');
   const words = typed.split('-');
   const longer = names.filter((name) => words.every((word) => name.split('-').includes(word)));
-  return meantWord(typed, names) ?? (longer.length === 1 ? longer[0] : undefined);
+  // The words that two keys share make them no more alike: `probe-port` is no slip for `probe-host`.
+  const alike = names.filter((name) => slipsBetweenNames(words.join('.'), name.replaceAll('-', '.')) !== undefined);
+  return meantWord(typed, alike) ?? (longer.length === 1 ? longer[0] : undefined);
 }
 
 function readStrategy(reader: AnnotationReader): Strategy | undefined {
@@ -122,7 +131,7 @@ function readExposed(reader: AnnotationReader): string[] {
   return reader.optional(KEYS.exposedHostnames, forms.EXPOSED_HOSTNAMES) ?? [];
 }
 
-function unknownTags(steering: Steering, clusterTags: readonly string[]): Problem[] {
+function unknownTags(steering: SteeringFields, clusterTags: readonly string[]): Problem[] {
   if (clusterTags.length === 0) return [];
   const knownTags = [...clusterTags, ...(steering.externals ?? []).map(({ tag }) => tag)];
   return tagsNamed(steering)

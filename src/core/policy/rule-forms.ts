@@ -11,7 +11,7 @@ const STOP = 'stop';
 const PLACE_KIND = /^(continent|country|subdivision):(.*)$/i;
 
 /** What is wrong with the text, for the user. */
-class Fault extends Error {}
+class Mistake extends Error {}
 
 export const GEO_MAP: Form<GeoRule[]> = explaining(
   'rules apart by ";" or lines, such as "country:DE,AT=de,eu; subdivision:US-WA=us; continent:NA=us+ca; 10.0.0.0/8=dc1,stop; *=eu"',
@@ -20,10 +20,10 @@ export const GEO_MAP: Form<GeoRule[]> = explaining(
     return readEntries(text, 'rule', LIMITS.rules, (left, right, number) => {
       const clients = readClients(left);
       for (const client of clients) {
-        if (namedIn.has(client)) throw new Fault(`${client} is already in rule ${namedIn.get(client)}`);
+        if (namedIn.has(client)) throw new Mistake(`${client} is already in rule ${namedIn.get(client)}`);
         namedIn.set(client, number);
       }
-      if (namedIn.size > LIMITS.clients) throw new Fault(`a map may name ${LIMITS.clients} networks and places`);
+      if (namedIn.size > LIMITS.clients) throw new Mistake(`a map may name ${LIMITS.clients} networks and places`);
       return { clients, ...readMembers(right) };
     });
   },
@@ -37,13 +37,13 @@ export function externalsBeside(clusterTags: readonly string[]): Form<External[]
       const externals = readEntries(text, 'member', LIMITS.externals, (left, right) => {
         const tag = tidy(left).toLowerCase();
         if (!isGeoTag(tag) || tag === STOP)
-          throw new Fault(`a name has letters, digits and dashes, and is not "${STOP}"`);
-        if (clusterTags.includes(tag)) throw new Fault(`${tag} is a cluster's tag, so choose another name`);
-        if (named.has(tag)) throw new Fault(`${tag} is named twice`);
+          throw new Mistake(`a name has letters, digits and dashes, and is not "${STOP}"`);
+        if (clusterTags.includes(tag)) throw new Mistake(`${tag} is a cluster's tag, so choose another name`);
+        if (named.has(tag)) throw new Mistake(`${tag} is named twice`);
         named.add(tag);
         const targets = EXPOSED_HOSTNAMES.read(right);
         if (!targets)
-          throw new Fault(
+          throw new Mistake(
             `after "=" come 1 to ${MAX_EXPOSED_HOSTNAMES} IP addresses or hostnames, with no scheme, port or prefix length`,
           );
         return { tag, targets };
@@ -58,7 +58,7 @@ function explaining<Value>(expected: string, parse: (text: string) => Value): Fo
     try {
       return { value: parse(text) };
     } catch (error) {
-      if (error instanceof Fault) return { fault: error.message };
+      if (error instanceof Mistake) return { fault: error.message };
       throw error;
     }
   }
@@ -72,22 +72,22 @@ function readEntries<Entry>(
   read: (left: string, right: string, number: number) => Entry,
 ): Entry[] {
   if (text.length > LIMITS.characters)
-    throw new Fault(`it has ${text.length} characters, and may have ${LIMITS.characters}`);
+    throw new Mistake(`it has ${text.length} characters, and may have ${LIMITS.characters}`);
   const entries = tidy(text.replace(/#.*/g, ''))
     .split(/[;\r\n]/)
     .map(tidy)
     .filter((entry) => entry !== '');
   if (entries.length === 0 || entries.length > max)
-    throw new Fault(`it has ${entries.length} ${noun}s, and may have 1 to ${max}`);
+    throw new Mistake(`it has ${entries.length} ${noun}s, and may have 1 to ${max}`);
   return entries.map((entry, index) => {
     try {
       const [left = '', right, ...more] = entry.split('=');
-      if (right === undefined) throw new Fault('it has no "="');
-      if (more.length > 0) throw new Fault(`it has more than one "=", so a ";" may be missing`);
+      if (right === undefined) throw new Mistake('it has no "="');
+      if (more.length > 0) throw new Mistake(`it has more than one "=", so a ";" may be missing`);
       return read(left, right, index + 1);
     } catch (error) {
-      throw error instanceof Fault
-        ? new Fault(`in ${noun} ${index + 1}, ${quote(entry, 60)}, ${error.message}`)
+      throw error instanceof Mistake
+        ? new Mistake(`in ${noun} ${index + 1}, ${quote(entry, 60)}, ${error.message}`)
         : error;
     }
   });
@@ -103,7 +103,7 @@ function readClients(text: string): string[] {
     if (item === '*') return item;
     return kind && (named || !/[.:/]/.test(item)) ? placeOf(kind, code.toUpperCase()) : networkOf(item);
   });
-  if (clients.length === 0) throw new Fault('no client stands before "="');
+  if (clients.length === 0) throw new Mistake('no client stands before "="');
   return [...new Set(clients)];
 }
 
@@ -111,27 +111,27 @@ function placeOf(kind: string, code: string): string {
   const place = `${kind}:${code}`;
   if (kind === 'continent') {
     if (CONTINENTS.includes(code)) return place;
-    throw new Fault(`${quote(code)} is no continent: there are ${CONTINENTS.join(', ')}`);
+    throw new Mistake(`${quote(code)} is no continent: there are ${CONTINENTS.join(', ')}`);
   }
   if (isPlace(place) && isCountry(code.slice(0, 2))) return place;
-  if (/^UK\b/.test(code)) throw new Fault('the code of the United Kingdom is GB');
-  throw new Fault(`${quote(code)} is no ISO 3166 code of a ${kind}, such as ${kind === 'country' ? 'DE' : 'US-WA'}`);
+  if (/^UK\b/.test(code)) throw new Mistake('the code of the United Kingdom is GB');
+  throw new Mistake(`${quote(code)} is no ISO 3166 code of a ${kind}, such as ${kind === 'country' ? 'DE' : 'US-WA'}`);
 }
 
 function networkOf(text: string): string {
   const { network, hasHostBits } = readNetwork(text) ?? {};
   if (!network)
-    throw new Fault(`${quote(text)} is no network, and has no "country:", "subdivision:" or "continent:" before it`);
-  if (hasHostBits) throw new Fault(`${text} has bits set past its prefix: the network is ${network}`);
+    throw new Mistake(`${quote(text)} is no network, and has no "country:", "subdivision:" or "continent:" before it`);
+  if (hasHostBits) throw new Mistake(`${text} has bits set past its prefix: the network is ${network}`);
   return network;
 }
 
 function readMembers(text: string): Omit<GeoRule, 'clients'> {
   const named = TIERS.read(text);
-  if (!named) throw new Fault('after "=" come tags in order of preference, with "+" between those used together');
+  if (!named) throw new Mistake('after "=" come tags in order of preference, with "+" between those used together');
   const stop = named.at(-1)?.join() === STOP;
   const tiers = stop ? named.slice(0, -1) : named;
   if (tiers.length === 0 || tiers.flat().includes(STOP))
-    throw new Fault(`"${STOP}" comes last, after a tag and a comma`);
+    throw new Mistake(`"${STOP}" comes last, after a tag and a comma`);
   return { tiers, ...(stop && { stop }) };
 }

@@ -8,14 +8,18 @@ import { shareOf } from '../../strategies/steering.ts';
 import type { AnnotationReader } from './annotation-reader.ts';
 import { externalsBeside, GEO_MAP } from './rule-forms.ts';
 
-export type Steering = Pick<Policy, 'strategy' | 'share' | 'geoMap' | 'externals'>;
+export type SteeringFields = Pick<Policy, 'strategy' | 'share' | 'geoMap' | 'externals'>;
 
 export const SHARE_KEYS: readonly string[] = [KEYS.weights, KEYS.weightMode, KEYS.weightBy];
 
 const MODE = oneOf('draw', 'order', 'sticky');
 const WEIGHT_BY: Form<'ready-endpoints'> = { ...oneOf('ready-endpoints'), expected: 'ready-endpoints' };
 
-export function readSteering(reader: AnnotationReader, strategy: Strategy, clusterTags: readonly string[]): Steering {
+export function readSteering(
+  reader: AnnotationReader,
+  strategy: Strategy,
+  clusterTags: readonly string[],
+): SteeringFields {
   const geoMap = reader.optional(KEYS.geoMap, GEO_MAP);
   const externals = reader.optional(KEYS.external, externalsBeside(clusterTags));
   const rest = { ...(geoMap && { geoMap }), ...(externals && { externals }) };
@@ -44,7 +48,7 @@ function readShare(reader: AnnotationReader): Share | undefined {
 }
 
 /** By annotation, the members that it names. */
-export function tagsNamed(steering: Steering): { key: string; tags: readonly string[] }[] {
+export function tagsNamed(steering: SteeringFields): { key: string; tags: readonly string[] }[] {
   const own = descriptorOf(steering.strategy).tagsOf?.(steering.strategy);
   return [
     ...(own ? [own] : []),
