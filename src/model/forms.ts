@@ -9,6 +9,8 @@ import { readBoolean, readChoice, readInteger, readList, readSeconds } from './t
 export type Form<Value> = {
   /** Completes "expected …" in a message. */
   readonly expected: string;
+  /** No message may quote the text. */
+  readonly secret?: true;
   read(text: string): Value | undefined;
   /** Why the text is refused, whether or not it can be read. */
   objection?(text: string): string | undefined;

@@ -1,18 +1,26 @@
 // What a restarted replica takes from a route's DNSEndpoint, so that the restart moves no traffic.
 import * as z from 'zod/mini';
+import { ANNOTATION_KEYS } from './annotations.ts';
 import { clustersOf } from './decision.ts';
 import type { Labels } from './object.ts';
 import { addressesSchema, parseJson, tagSchema } from './schemas.ts';
 import type { Heard } from './standing.ts';
 import type { HostState, RouteState } from './state.ts';
+import { tidy } from './text.ts';
 
 export const MEMORY_ANNOTATION = 'k8gb.io/memory';
+/** Stored in place of a probe's headers. */
+export const WITHHELD = '(withheld)';
+
+const KNOWN_KEYS: readonly string[] = Object.values(ANNOTATION_KEYS);
 
 // Unknown fields are ignored, so a later release may add some without a new version.
 const memorySchema = z.object({
   version: z.literal(1),
   /** The route's last valid annotations. They are parsed again, so the Policy needs no stored form of its own. */
   annotations: z.record(z.string(), z.string()),
+  /** By host, the addresses that fail a probe with headers. They stay out if a restart cannot send that probe. */
+  failing: z.optional(z.record(z.string(), addressesSchema)),
   /** The hosts whose records the route holds. */
   hosts: z.record(
     z.string(),
@@ -36,7 +44,25 @@ export type HostMemory = RouteMemory['hosts'][string];
 /** The annotation's value, for a valid route and the hosts that it holds. */
 export function writeMemory(route: RouteState, held: readonly HostState[]): string {
   const hosts = Object.fromEntries(held.map((state) => [state.host, hostMemory(state)]));
-  return JSON.stringify({ version: 1, annotations: route.validAnnotations ?? {}, hosts } satisfies RouteMemory);
+  const annotations = withoutSecrets(route.validAnnotations ?? {});
+  const failing = route.config?.policy.probe?.headers && failingAddresses(route);
+  return JSON.stringify({ version: 1, annotations, failing, hosts } satisfies RouteMemory);
+}
+
+/** An unknown key has no effect, and may be a mistyped `probe-headers`. */
+function withoutSecrets(annotations: Labels): Labels {
+  const known = Object.entries(annotations).filter(([key]) => KNOWN_KEYS.includes(key));
+  return Object.fromEntries(
+    known.map(([key, text]) => [key, key === ANNOTATION_KEYS.probeHeaders && tidy(text) ? WITHHELD : text]),
+  );
+}
+
+export function failingAddresses({ hosts }: RouteState): RouteMemory['failing'] {
+  const entries = hosts.flatMap(({ host, probes }) => {
+    const addresses = probes.filter(({ result }) => result.state === 'failing').map(({ address }) => address);
+    return addresses.length > 0 ? [[host, addresses]] : [];
+  });
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
 function hostMemory({ clusters, decision, failback, routes, local }: HostState): HostMemory {

@@ -128,3 +128,7 @@ export function statusText(ranges: readonly StatusRange[]): string {
 export function hasLostHeaders(probe: Probe): boolean {
   return probe.headers?.length === 0;
 }
+
+export function usesTls(protocol: Probe['protocol']): boolean {
+  return protocol === 'https' || protocol === 'tls' || protocol === 'grpcs';
+}

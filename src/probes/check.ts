@@ -1,20 +1,21 @@
 import { createSocket } from 'node:dgram';
 import { readFileSync } from 'node:fs';
-import { request } from 'node:http';
 import { connect as connectTcp, type Socket } from 'node:net';
 import { connect as connectTls, createSecureContext, rootCertificates, type SecureContext } from 'node:tls';
 import type { Outcome } from '../core/health/damping.ts';
 import { isIpv6, isShortage } from '../model/addresses.ts';
 import type { ProbeTarget } from '../model/ports.ts';
+import { usesTls } from '../model/probe.ts';
 import { trusting } from '../runtime/trust.ts';
+import type { Exchange } from './exchange.ts';
+import { askGrpc } from './grpc.ts';
+import { askHttp } from './http.ts';
 
 /** Sends one probe. Undefined means that the fault was ours, so nothing was learnt. Never rejects. */
 export type ProbeCheck = (target: ProbeTarget) => Promise<Outcome | undefined>;
 
 /** A timeout that fires this late shows that our process was paused or busy; the reply may well be waiting. */
 const LATE_TIMER_MS = 250;
-/** Read and thrown away, so that the server closes first and we run short of no ports. */
-const MAX_BODY_BYTES = 64 * 1024;
 const NO_SOURCE = ['EADDRNOTAVAIL', 'EAFNOSUPPORT'];
 const NO_ROUTE = ['ENETUNREACH', ...NO_SOURCE];
 const DISCARD_PORT = 9;
@@ -32,48 +33,67 @@ export function networkCheck(caFile: string | undefined): ProbeCheck {
 type Settle = (outcome: Outcome | undefined | Promise<Outcome | undefined>) => void;
 
 function send(target: ProbeTarget, context: () => SecureContext, settle: Settle): void {
-  const { protocol, port, timeoutSeconds } = target.probe;
-  const host = target.host.replace(/^\*/, 'gslb-probe');
-  const secure = protocol === 'https' || protocol === 'tls';
-  const fail = (error: NodeJS.ErrnoException): void =>
-    settle(outcomeOfError(error.code ?? error.message, target.address));
-
+  const { probe, address } = target;
+  const { protocol, port, timeoutSeconds } = probe;
+  const host = probe.host ?? target.host.replace(/^\*/, 'gslb-probe');
+  const secure = usesTls(protocol);
   const socket: Socket = secure
-    ? connectTls({ host: target.address, port, servername: host, secureContext: context() })
-    : connectTcp({ host: target.address, port });
+    ? connectTls({
+        host: address,
+        port,
+        servername: host,
+        secureContext: context(),
+        ...(probe.verify === false && { rejectUnauthorized: false }),
+        ...(protocol === 'grpcs' && { ALPNProtocols: ['h2'] }),
+      })
+    : connectTcp({ host: address, port });
+
+  let onTimeout: ((seconds: number) => string) | undefined;
   const due = performance.now() + timeoutSeconds * 1000;
   const timer = setTimeout(() => {
-    settle(performance.now() - due > LATE_TIMER_MS ? undefined : failure(`no reply in ${timeoutSeconds} s`));
+    const detail = onTimeout?.(timeoutSeconds) ?? `no reply in ${timeoutSeconds} s`;
+    settle(performance.now() - due > LATE_TIMER_MS ? undefined : failure(detail));
     socket.destroy();
   }, timeoutSeconds * 1000).unref();
-  socket.unref().on('error', fail);
-  socket.once('close', () => {
-    clearTimeout(timer);
-    settle(failure('the connection was closed'));
-  });
+  const conclude: Settle = (outcome) => {
+    settle(outcome);
+    onTimeout = undefined;
+    if (socket.destroyed) clearTimeout(timer);
+  };
+  const exchange: Exchange = {
+    socket,
+    probe,
+    authority: probe.host !== undefined || port === (secure ? 443 : 80) ? host : `${host}:${port}`,
+    headers: {
+      'user-agent': 'gslb-lite',
+      ...(probe.headers && Object.fromEntries(probe.headers.map(({ name, value }) => [name, value]))),
+    },
+    pass: () => conclude({ state: 'passing' }),
+    fail: (detail) => conclude(failure(detail)),
+    onError: (error) => conclude(outcomeOfError(error.code ?? error.message, address)),
+    takeOver(describe) {
+      onTimeout = describe;
+    },
+  };
+  socket.unref().on('error', exchange.onError);
+  socket.once('close', () => onTimeout ?? exchange.fail('the connection was closed'));
 
-  if (protocol === 'tcp' || protocol === 'tls') {
-    socket.once(secure ? 'secureConnect' : 'connect', () => {
-      settle({ state: 'passing' });
-      socket.destroySoon();
-    });
-    return;
-  }
-  const headers = { host: port === (secure ? 443 : 80) ? host : `${host}:${port}`, 'user-agent': 'gslb-lite' };
-  try {
-    request({ createConnection: () => socket, path: target.probe.path, headers }, (response) => {
-      // As for the kubelet, a redirect passes. It is never followed.
-      const status = response.statusCode ?? 0;
-      settle(status >= 200 && status < 400 ? { state: 'passing' } : failure(`HTTP ${status}`));
-      response.on('error', fail).on('data', () => socket.bytesRead > MAX_BODY_BYTES && socket.destroy());
-    })
-      .on('error', fail)
-      .end();
-  } catch {
-    // Node refuses the path, which only a peer's Policy can cause: ours are checked when they are parsed.
-    settle(undefined);
-    socket.destroy();
-  }
+  const ask = (how: (exchange: Exchange) => void): void => {
+    try {
+      how(exchange);
+    } catch {
+      // Node refuses to send it, which says nothing of the target.
+      conclude(undefined);
+      socket.destroy();
+    }
+  };
+  if (protocol === 'http' || protocol === 'https') ask(askHttp);
+  else socket.once(secure ? 'secureConnect' : 'connect', () => ask(protocol.startsWith('grpc') ? askGrpc : hangUp));
+}
+
+function hangUp({ socket, pass }: Exchange): void {
+  pass();
+  socket.destroySoon();
 }
 
 function failure(detail: string): Outcome {

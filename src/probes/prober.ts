@@ -1,6 +1,8 @@
+import { createHash } from 'node:crypto';
 import { type Damped, damp, isFalling } from '../core/health/damping.ts';
 import { addressGuard } from '../core/health/guard.ts';
 import type { ProbeResult, Prober, ProbeTarget, Watch } from '../model/ports.ts';
+import { hasLostHeaders, isReleasedProbe } from '../model/probe.ts';
 import type { Cancel, Clock } from '../model/time.ts';
 import { Turns } from '../model/turns.ts';
 import type { ProbeCheck } from './check.ts';
@@ -9,6 +11,7 @@ import { Shares } from './shares.ts';
 const MAX_PROBE_TARGETS = 50_000;
 /** Started in one turn of the event loop, so that replies are read before more requests go out. */
 const BURST = 16;
+const LOST_HEADERS = 'its headers are not stored, and could not be read from the route after a restart';
 
 type ProberOptions = {
   readonly check: ProbeCheck;
@@ -60,7 +63,9 @@ export class ProbeScheduler implements Prober {
     const key = keyOf(target);
     const full = !this.#entries.has(key) && !this.#targets.hasRoomFor(owner);
     const refusal =
-      this.#guard(target) ?? (full ? `its share of the ${MAX_PROBE_TARGETS} targets is used up` : undefined);
+      this.#guard(target) ??
+      (hasLostHeaders(target.probe) ? LOST_HEADERS : undefined) ??
+      (full ? `its share of the ${MAX_PROBE_TARGETS} targets is used up` : undefined);
     if (refusal) {
       this.#counts.refused++;
       return { current: () => ({ state: 'refused', detail: refusal }), stop: () => void this.#counts.refused-- };
@@ -164,5 +169,7 @@ export class ProbeScheduler implements Prober {
 function keyOf({ address, host, presumedUp, probe }: ProbeTarget): string {
   const { protocol, port, intervalSeconds, timeoutSeconds, fall, rise, path } = probe;
   const name = protocol === 'tcp' ? '' : host;
-  return [address, name, !presumedUp, protocol, port, intervalSeconds, timeoutSeconds, fall, rise, path].join(' ');
+  const key = [address, name, !presumedUp, protocol, port, intervalSeconds, timeoutSeconds, fall, rise, path].join(' ');
+  // The options can be kilobytes, for each of thousands of targets.
+  return isReleasedProbe(probe) ? key : `${key} ${createHash('sha256').update(JSON.stringify(probe)).digest('base64')}`;
 }

@@ -40,19 +40,19 @@ describeWith(['openssl'], 'probes of real servers', () => {
   });
   afterAll(() => lab.close());
 
-  function send(protocol, server, path = '/200', { host = HOST, trust = true, timeoutSeconds = 30 } = {}) {
-    const probe = { protocol, port: ports[server], path, timeoutSeconds };
+  function send(protocol, server, path = '/200', { host = HOST, trust = true, timeoutSeconds = 30, ...options } = {}) {
+    const probe = { protocol, port: ports[server], path, timeoutSeconds, ...options };
     return networkCheck(trust ? certificate.certFile : undefined)({ probe, host, address: '127.0.0.1', trusted: true });
   }
 
   it.each([
     ['http', 'plain', '/200', undefined],
-    ['http', 'plain', '/503', 'HTTP 503'],
-    ['http', 'plain', '/404', 'HTTP 404'],
+    ['http', 'plain', '/503', 'HTTP 503, expected 200-399'],
+    ['http', 'plain', '/404', 'HTTP 404, expected 200-399'],
     ['http', 'plain', '/cut', expect.any(String)],
     ['http', 'closed', '/200', 'ECONNREFUSED'],
     ['https', 'secure', '/200', undefined],
-    ['https', 'secure', '/500', 'HTTP 500'],
+    ['https', 'secure', '/500', 'HTTP 500, expected 200-399'],
     ['tcp', 'plain', '/', undefined],
     ['tcp', 'closed', '/', 'ECONNREFUSED'],
     ['tls', 'secure', '/', undefined],
@@ -83,6 +83,18 @@ describeWith(['openssl'], 'probes of real servers', () => {
     expect((await send('https', 'secure', '/200', { host: 'x.example.org' })).detail).toBe(
       'ERR_TLS_CERT_ALTNAME_INVALID',
     );
+  });
+
+  it.each(['https', 'tls'])('accepts any certificate by %s only for the probe that says so', async (protocol) => {
+    const stranger = { trust: false, host: 'x.example.org' };
+    expect(await send(protocol, 'secure', '/200', { ...stranger, verify: false })).toEqual({ state: 'passing' });
+    expect(await send(protocol, 'secure', '/200', stranger)).toMatchObject({ state: 'failing' });
+  });
+
+  it("names the probe's own host in SNI, and verifies for that", async () => {
+    const probe = { protocol: 'https', port: ports.secure, path: '/200', timeoutSeconds: 30, host: HOST };
+    const outcome = await networkCheck(certificate.certFile)({ probe, host: 'x.example.org', address: '127.0.0.1' });
+    expect([outcome, seen.at(-1)]).toEqual([{ state: 'passing' }, { path: '/200', host: HOST, sni: HOST }]);
   });
 
   it('passes on a redirect without following it', async () => {

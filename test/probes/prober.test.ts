@@ -25,6 +25,30 @@ function scheduler(check, { concurrency = 1000, random = () => 0.5 } = {}) {
 }
 
 describe('the probe scheduler', () => {
+  it('shares a result only between probes that are alike in every field', () => {
+    const { prober } = scheduler(async () => OUTCOMES['+']);
+    const variants = [
+      {},
+      { status: [{ from: 401, to: 401 }] },
+      { body: 'a' },
+      { body: 'b' },
+      { headers: [{ name: 'a', value: 'a' }] },
+      { headers: [{ name: 'a', value: 'b' }] },
+      { host: 'a' },
+      { verify: false },
+      { protocol: 'grpc' },
+      { protocol: 'grpc', service: 'a' },
+    ];
+    for (const fields of [...variants, ...variants])
+      prober.watch({ ...target(), probe: { ...probe, ...fields } }, () => {});
+    expect(prober.stats().pending).toBe(variants.length);
+  });
+
+  it('does not send a probe whose headers are lost', () => {
+    const { prober } = scheduler(async () => OUTCOMES['-']);
+    expect(prober.watch({ ...target(), probe: { ...probe, headers: [] } }, () => {}).current().state).toBe('refused');
+  });
+
   it.each([
     ['-', '-'],
     ['xx+', 'xx+'],

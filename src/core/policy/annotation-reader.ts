@@ -57,7 +57,9 @@ export class AnnotationReader implements Annotations {
     const value = objection ? undefined : form.read(text);
     if (value === undefined) {
       const cause = objection ?? [form.fault?.(text) ?? [], `expected ${form.expected}`].flat().join('; ');
-      this.problems.push(policyProblem('InvalidAnnotation', { key, quoted: quote(text), cause }));
+      this.problems.push(
+        policyProblem('InvalidAnnotation', { key, quoted: form.secret ? 'invalid' : quote(text), cause }),
+      );
     }
     return value;
   }

@@ -1,11 +1,14 @@
 import { ANNOTATION_KEYS as KEYS } from '../../model/annotations.ts';
 import * as forms from '../../model/forms.ts';
-import type { Probe } from '../../model/probe.ts';
+import { WITHHELD } from '../../model/memory.ts';
+import type { Labels } from '../../model/object.ts';
+import { DEFAULT_STATUS, isServiceName, PROBE_PROTOCOLS, type Probe, statusText, usesTls } from '../../model/probe.ts';
 import { readChoice, tidy } from '../../model/text.ts';
 import type { AnnotationReader } from './annotation-reader.ts';
+import { BODY, HEADERS, PROBE_HOST, STATUSES } from './probe-forms.ts';
 
 const MAX_PROBE_PATH_LENGTH = 1024;
-const PROBE_SYNTAX = /^(https?|tcp|tls)(?::\/\/(?=[:/]))?(?: ?: ?(\d{1,5})?)? ?(\/[!-~]*)?$/i;
+const PROBE_SYNTAX = /^(https?|tcp|tls|grpcs?)(?::\/\/(?=[:/]))?(?: ?: ?(\d{1,5})?)? ?(\/[!-~]*)?$/i;
 const AFTER_SEPARATOR = String.raw`[\s,;|]["']?`;
 const SCHEME = '(?:https?|tcp|tls|grpcs?)';
 const SECOND_PROBE = new RegExp(String.raw`${AFTER_SEPARATOR}${SCHEME}(?::\/\/)? ?: ?\d`, 'i');
@@ -14,19 +17,26 @@ const SECOND_SHORT_PROBE = new RegExp(
   String.raw`${AFTER_SEPARATOR}${SCHEME}(?:$|[\s,;|"']|:?\/(?!\/))|\/[^\s,;|]*[,;|] ?\/`,
   'i',
 );
-const DEFAULT_PORTS = { http: 80, https: 443, tls: 443, tcp: undefined };
+const DEFAULT_PORTS = { http: 80, https: 443, tls: 443, tcp: undefined, grpc: undefined, grpcs: 443 };
 
-const PROBE: forms.Form<Pick<Probe, 'protocol' | 'port' | 'path'>> = {
-  expected: '"http:80/healthz", "https:443/healthz", "tcp:5432" or "tls:443", with no host and no space in the path',
+const PROBE_KEYS = Object.values(KEYS).filter((key) => key.startsWith(KEYS.probe));
+
+const PROBE: forms.Form<Pick<Probe, 'protocol' | 'port' | 'path' | 'service'>> = {
+  expected:
+    '"http:80/healthz", "https:443/healthz", "tcp:5432", "tls:443", "grpc:50051" or "grpcs:443/my.Service", with no host and no space in the path',
   read(text) {
     const [, scheme = '', digits, path] = PROBE_SYNTAX.exec(tidy(text)) ?? [];
-    const protocol = readChoice(scheme, ['http', 'https', 'tcp', 'tls']);
+    const protocol = readChoice(scheme, PROBE_PROTOCOLS);
     if (!protocol) return undefined;
     const port = forms.within(digits === undefined ? DEFAULT_PORTS[protocol] : Number(digits), 1, 65535);
+    if (port === undefined) return undefined;
+    const service = protocol.startsWith('grpc') ? (path?.slice(1) ?? '') : undefined;
+    if (service === '') return { protocol, port, path: '/' };
+    if (service) return isServiceName(service) ? { protocol, port, path: '/', service } : undefined;
     // `http://host/path` would read as the path `//host/path`.
     const badPath =
       path && (!protocol.startsWith('http') || path.startsWith('//') || path.length > MAX_PROBE_PATH_LENGTH);
-    return port === undefined || badPath ? undefined : { protocol, port, path: path ?? '/' };
+    return badPath ? undefined : { protocol, port, path: path ?? '/' };
   },
   objection(text) {
     const value = tidy(text.slice(0, 2 * MAX_PROBE_PATH_LENGTH)).replace(/^[\s["']+/, '');
@@ -39,7 +49,7 @@ const PROBE: forms.Form<Pick<Probe, 'protocol' | 'port' | 'path'>> = {
 
 export function readProbe(reader: AnnotationReader): { probe?: Probe } {
   if (!reader.has(KEYS.probe)) {
-    reader.ignore([KEYS.probeInterval, KEYS.probeTimeout, KEYS.probeFall, KEYS.probeRise], `without ${KEYS.probe}`);
+    reader.ignore(PROBE_KEYS, `without ${KEYS.probe}`);
     return {};
   }
   const target = reader.optional(KEYS.probe, PROBE);
@@ -49,5 +59,39 @@ export function readProbe(reader: AnnotationReader): { probe?: Probe } {
     fall: reader.optional(KEYS.probeFall, forms.count(1, 100)) ?? 2,
     rise: reader.optional(KEYS.probeRise, forms.count(1, 100)) ?? 3,
   };
-  return target ? { probe: { ...target, ...timing } } : {};
+  const options = readOptions(reader, target?.protocol);
+  if (!target) return {};
+  const { service, ...where } = target;
+  // In the order of `probeSchema`, since Policies are compared by their JSON.
+  return { probe: { ...where, ...timing, ...(service && { service }), ...options } };
+}
+
+/** With no protocol, which is a mistake of its own, all are checked. */
+function readOptions(reader: AnnotationReader, protocol: Probe['protocol'] | undefined): Partial<Probe> {
+  function option<Value>(key: string, form: forms.Form<Value>, applies: (to: Probe['protocol']) => boolean) {
+    if (!protocol || applies(protocol)) return reader.optional(key, form);
+    reader.ignore([key], `with a probe by ${protocol}`);
+    return undefined;
+  }
+  const isHttp = (to: string) => to.startsWith('http');
+  const status = option(KEYS.probeStatus, STATUSES, isHttp);
+  const body = option(KEYS.probeBody, BODY, isHttp);
+  const headers = option(KEYS.probeHeaders, HEADERS, (to) => to !== 'tcp' && to !== 'tls');
+  const host = option(KEYS.probeHost, PROBE_HOST, (to) => to !== 'tcp');
+  const verify = option(KEYS.probeTlsVerify, forms.BOOLEAN, usesTls);
+  return {
+    ...(status && statusText(status) !== statusText(DEFAULT_STATUS) && { status }),
+    ...(body && { body }),
+    ...(headers && { headers }),
+    ...(host && { host }),
+    ...(verify === false && { verify }),
+  };
+}
+
+/** Remembered annotations lack the probe's headers. The route's present ones serve, if they are for the same probe. */
+export function withHeadersOf(current: Labels, remembered: Labels): Labels {
+  if (remembered[KEYS.probeHeaders] !== WITHHELD) return remembered;
+  const text = current[KEYS.probeHeaders] ?? '';
+  const isSame = PROBE_KEYS.every((key) => key === KEYS.probeHeaders || current[key] === remembered[key]);
+  return isSame && HEADERS.read(text) ? { ...remembered, [KEYS.probeHeaders]: text } : remembered;
 }

@@ -4,6 +4,7 @@ import type { RouteConfig } from '../../model/policy.ts';
 import type { Problem } from '../../model/problem.ts';
 import { readBoolean } from '../../model/text.ts';
 import { parseAnnotations, parseRemembered, userAnnotations } from '../policy/parse.ts';
+import { withHeadersOf } from '../policy/probe.ts';
 
 export type Configured = {
   readonly config?: RouteConfig;
@@ -32,12 +33,13 @@ export class Configs {
     if (result.type === 'unmanaged') return undefined;
     const { problems } = result;
     if (result.type === 'valid') return { config: result.config, validAnnotations: current, problems };
-    const last = lastValid && parseRemembered(lastValid);
+    const validAnnotations = lastValid && withHeadersOf(current, lastValid);
+    const last = validAnnotations && parseRemembered(validAnnotations);
     if (last?.type !== 'valid') return { problems };
     // A drain is an order given in a hurry, and a typo in another annotation must not hold it back.
     const asked = current[ANNOTATION_KEYS.drain];
     const drain = asked !== undefined && (readBoolean(asked) ?? last.config.drain);
-    return { config: { ...last.config, drain }, validAnnotations: lastValid, problems };
+    return { config: { ...last.config, drain }, validAnnotations, problems };
   }
 
   #parse(annotations: Labels): Parsed {

@@ -5,9 +5,10 @@ import { compact, type MultiMap } from '../../model/collections.ts';
 import { DNS_ENDPOINT, dnsEndpointName } from '../../model/kinds/dns-endpoint.ts';
 import { isWatched } from '../../model/kinds/selector.ts';
 import { messageOf } from '../../model/log.ts';
-import type { HostMemory } from '../../model/memory.ts';
+import { failingAddresses, type HostMemory } from '../../model/memory.ts';
 import { type KubeObject, kindId, type Lookup } from '../../model/object.ts';
 import type { Policy, RouteConfig } from '../../model/policy.ts';
+import { hasLostHeaders } from '../../model/probe.ts';
 import type { Problem } from '../../model/problem.ts';
 import { namespaceOf, type RouteState } from '../../model/state.ts';
 import { STALE_MS } from '../../model/time.ts';
@@ -87,6 +88,8 @@ export function evaluateRoute(subject: RouteInHand, around: Surroundings): Route
   const mapping = mappingOf({ ...subject, before }, object, config, problems, around);
   const claims = mapping?.claims ?? [];
   const drain = drains.of(key, config);
+  const isBlind = config.policy.probe && hasLostHeaders(config.policy.probe);
+  const failing = isBlind ? (before ? failingAddresses(before) : recalled?.memory?.failing) : undefined;
   const evaluation: Evaluation = {
     scope,
     namespace,
@@ -98,7 +101,10 @@ export function evaluateRoute(subject: RouteInHand, around: Surroundings): Route
     problems: [...problems, ...(mapping?.problems ?? [])],
     now: clock.now(),
     resolve: (hostname) => watches.resolve(hostname),
-    probe: (target) => watches.probe(target),
+    probe: (target) =>
+      failing?.[target.host]?.includes(target.address)
+        ? watches.hold({ state: 'failing', detail: 'it failed before a restart, and the probe cannot be sent' })
+        : watches.probe(target),
     wakeAt: (time) => watches.wakeAt(time),
   };
   const served = serve(key, evaluation, previousOf(before, recalled), around);

@@ -40,6 +40,12 @@ export class RouteWatches {
     return watch.current();
   }
 
+  /** Takes the place of a probe that cannot be sent. */
+  hold(result: ProbeResult): ProbeResult {
+    this.#probes.push({ current: () => result, stop() {} });
+    return result;
+  }
+
   /** By the order in which they were asked for. */
   probeResult(index: number): ProbeResult {
     return this.#probes[index]?.current() ?? { state: 'pending' };
