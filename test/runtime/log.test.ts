@@ -2,14 +2,14 @@ import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, constants, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, expect, it, onTestFinished } from 'vitest';
+import { afterAll, expect, it, vi } from 'vitest';
 import { CLI } from '../../local-playground/lab/controller.ts';
 import { addressesOf } from '../../local-playground/lab/dns.ts';
 import { Lab } from '../../local-playground/lab/lab.ts';
 import { application, endpointSlice } from '../../local-playground/lab/objects.ts';
 import { program, REPOSITORY } from '../../local-playground/lab/programs.ts';
 import { describeWith } from '../support/requires.ts';
-import { eventually } from '../support/wait.ts';
+import { PATIENTLY } from '../support/wait.ts';
 
 const app = { name: 'app', addresses: ['127.0.1.1'], annotations: { strategy: 'roundRobin' } };
 /** Each logs that its Service is missing: together, more than a pipe or a socket holds. */
@@ -17,11 +17,15 @@ const noisy = Array.from({ length: 600 }, (_, index) =>
   application({ ...app, name: `noisy-${index}`, service: 'x'.repeat(63) }).at(-1),
 );
 const lab = new Lab();
-afterAll(() => lab.close());
+const children = [];
+afterAll(() => {
+  for (const child of children) child.kill('SIGKILL');
+  return lab.close();
+});
 
 function start(command, args, stdio, env) {
   const child = spawn(command, args, { stdio, env });
-  onTestFinished(() => void child.kill('SIGKILL'));
+  children.push(child);
   return { child, exited: once(child, 'exit') };
 }
 
@@ -30,10 +34,12 @@ async function prepare(name) {
   await folder.apply(...application(app), ...noisy);
   const controller = await lab.controller({ tag: 'eu', manifests: folder.path, start: false });
   const answer = () => addressesOf(controller.ports.dns, 'app.cloud.example.com');
+  // `eventually` cannot tell concurrent tests apart.
+  const answers = (addresses) => vi.waitFor(async () => expect(await answer()).toEqual(addresses), PATIENTLY);
   async function failsOver() {
-    await eventually(answer).toEqual(['127.0.1.1']);
+    await answers(['127.0.1.1']);
     await folder.apply(endpointSlice({ ...app, ready: false }));
-    await eventually(answer).toEqual([]);
+    await answers([]);
   }
   return { controller, args: [CLI, 'run', '--manifests', folder.path], failsOver };
 }
@@ -46,7 +52,7 @@ function namedPipe(name) {
 }
 
 describeWith(['script'], 'whatever stdout and stderr are', () => {
-  it.each([
+  it.concurrent.each([
     ['a full disk', true, () => openSync('/dev/full', 'w')],
     ['a pipe that nobody reads', false, () => namedPipe('unread').writer],
     ['a socket that nobody reads', false, () => 'pipe'],
@@ -69,7 +75,7 @@ describeWith(['script'], 'whatever stdout and stderr are', () => {
     expect([await exited, Number(dropped) >= noisy.length]).toEqual([[0, null], drops]);
   });
 
-  it('with a terminal that Ctrl-S has stopped, likewise', async () => {
+  it.concurrent('with a terminal that Ctrl-S has stopped, likewise', async () => {
     const { controller, args, failsOver } = await prepare('terminal');
     const line = `read go; exec ${[process.execPath, ...args].map((word) => `'${word}'`).join(' ')}`;
     const env = { ...controller.env, SHELL: '/bin/sh' };
