@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { setTimeout } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
 import { addressesOf, dig } from '../../local-playground/lab/dns.ts';
@@ -83,6 +85,65 @@ describeWith(['kube-apiserver', 'kube-controller-manager'], 'clusters on real AP
         ]);
       },
     );
+
+    it('use a whole tier, then what is left of it, then the next', async () => {
+      await deploy('tiers', { strategy: 'failover', 'primary-geotag': 'us+za,eu' });
+      await expectAnswer(fleet, 'tiers', ['us', 'za']);
+      await play('tiers', [
+        [us, 'stops', ['za']],
+        [za, 'stops', ['eu']],
+        [us, 'starts', ['us']],
+      ]);
+    });
+
+    it('keep a network to its rule’s members, and to their last addresses when they are down', async () => {
+      const map = (network: string) => ({
+        strategy: 'failover',
+        'primary-geotag': 'eu',
+        'geo-map': `${network}=za,us,stop`,
+      });
+      await deploy('inside', map('127.0.0.0/8'));
+      await deploy('outside', map('10.0.0.0/8'));
+      await expectAnswer(fleet, 'outside', ['eu']);
+      await expectAnswer(fleet, 'inside', ['za']);
+      await eventually(async () => (await publishedBy(eu, 'inside'))?.[hostOf('inside')], [eu.address]);
+      await play('inside', [
+        [za, 'stops', ['us']],
+        [us, 'stops', ['za']],
+      ]);
+    });
+
+    it('each probe an external, and leave it while it fails', async () => {
+      const legacy = '127.0.9.1';
+      let status = 200;
+      const server = createServer((_, response) => response.writeHead(status).end());
+      lab.defer(() => server.close().closeAllConnections());
+      await once(server.listen(0, legacy), 'listening');
+      const { port } = server.address();
+      // The clusters' own addresses are probed too.
+      for (const { address } of fleet.sites) {
+        const own = createServer((_, response) => response.end());
+        lab.defer(() => own.close().closeAllConnections());
+        await once(own.listen(port, address), 'listening');
+      }
+      await deploy('moving', {
+        strategy: 'failover',
+        'primary-geotag': 'legacy,us',
+        external: `legacy=${legacy}`,
+        probe: `http:${port}/`,
+        'probe-interval-seconds': '1',
+        'probe-timeout-seconds': '1',
+        'probe-fall': '1',
+        'probe-rise': '1',
+      });
+      await expectAnswer(fleet, 'moving', [legacy]);
+      await eventually(() => fleet.ask(fleet.controller('eu'), `localtargets-${hostOf('moving')}`), ['eu']);
+      status = 503;
+      await expectAnswer(fleet, 'moving', ['us']);
+      status = 200;
+      await expectAnswer(fleet, 'moving', [legacy]);
+      await deploy('moving', { strategy: 'roundRobin' });
+    });
 
     it('lose and regain a cluster in round robin', async () => {
       await deploy('spread', { strategy: 'roundRobin' });
