@@ -2,11 +2,15 @@ import { Counter, type Registry } from 'prom-client';
 import { takenOverBy } from '../../core/health/condition.ts';
 import type { HostState, ReconcilerView } from '../../model/state.ts';
 
+/** Tenants choose the names of externals, and a counter's series never go. */
+const MAX_EXTERNAL_LABELS = 1000;
+
 type RouteCounts = { successes: number; errors: number };
 
 /** Counts what happens between scrapes. A route's counts are dropped with the route. */
 export class Activity {
   readonly #view: ReconcilerView;
+  readonly #externals = new Set<string>();
   readonly #counts = new Map<string, RouteCounts>();
   readonly #failovers: Counter<'to'>;
   readonly #writes: Counter<'result'>;
@@ -59,6 +63,10 @@ export class Activity {
   #hostChanged(before: HostState | undefined, after: HostState | undefined): void {
     // Until ready, answers change as peers are first heard, and no client gets them.
     if (this.#view.phase !== 'ready' || !before || !after) return;
-    for (const to of takenOverBy(before, after)) this.#failovers.inc({ to });
+    for (const tag of takenOverBy(before, after)) {
+      const isExternal = after.clusters.some((member) => member.tag === tag && member.heard === 'external');
+      if (isExternal && this.#externals.size < MAX_EXTERNAL_LABELS) this.#externals.add(tag);
+      this.#failovers.inc({ to: isExternal && !this.#externals.has(tag) ? '_other' : tag });
+    }
   }
 }

@@ -40,6 +40,20 @@ describe('the series of a route', () => {
     expect(Object.keys(after).join()).not.toContain('localtargets-');
   });
 
+  it('show an external like a cluster, under at most 1,000 names', async () => {
+    const { deploy, scrape } = createWorld();
+    deploy('app', FAILOVER);
+    for (let at = 0; at <= 1000; at++) deploy('app', { ...FAILOVER, external: `old${at}=127.0.9.1` }, { ready: false });
+    const series = await scrape();
+    expect(series).toMatchObject({
+      [`k8gb_gslb_healthy_records{${APP}}`]: 1,
+      [`k8gb_gslb_healthy_local_records{${APP},geotag="eu"}`]: 0,
+      'gslb_lite_failovers_total{to="old999"}': 1,
+      'gslb_lite_failovers_total{to="_other"}': 1,
+    });
+    expect(series).not.toHaveProperty(['gslb_lite_failovers_total{to="old1000"}']);
+  });
+
   it.each([
     [{ strategy: 'failover', 'primary-geotag': 'us' }, 'failover', 'Healthy_secondary'],
     [{ strategy: 'roundRobin' }, 'roundrobin', 'Healthy'],
