@@ -30,7 +30,7 @@ const memorySchema = z.object({
       shared: z.optional(z.boolean()),
       /** The peers that are in the answer, with their addresses. */
       peers: z.optional(z.record(tagSchema, addressesSchema)),
-      /** The same for externals. */
+      /** The same for externals. Under a probe with headers, those on standby too. */
       externals: z.optional(z.record(tagSchema, addressesSchema)),
       /** The count of ready endpoints that was last announced. */
       ready: z.optional(z.number()),
@@ -65,7 +65,7 @@ export function failingAddresses({ hosts }: RouteState): RouteMemory['failing'] 
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
-function hostMemory({ clusters, decision, failback, routes, local }: HostState): HostMemory {
+function hostMemory({ clusters, decision, failback, routes, local, policy }: HostState): HostMemory {
   function answered(isWanted: (heard: Heard) => boolean): HostMemory['peers'] {
     const eligible = clusters.filter(({ heard, standing }) => isWanted(heard) && standing.eligible);
     const members = clustersOf(decision.answer).filter(({ tag }) => eligible.some((member) => member.tag === tag));
@@ -76,9 +76,15 @@ function hostMemory({ clusters, decision, failback, routes, local }: HostState):
     failback,
     shared: routes.length > 1 || undefined,
     peers: answered((heard) => heard !== 'local' && heard !== 'external'),
-    externals: answered((heard) => heard === 'external'),
+    externals: policy.probe?.headers ? eligibleExternals(clusters) : answered((heard) => heard === 'external'),
     ready: local?.ready,
   };
+}
+
+function eligibleExternals(clusters: HostState['clusters']): HostMemory['externals'] {
+  const eligible = clusters.filter(({ heard, standing }) => heard === 'external' && standing.eligible);
+  const entries = eligible.map(({ tag, standing }) => [tag, [...standing.addresses]]);
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
 /** Undefined when there is none or it is damaged: the route then starts afresh. */

@@ -7,7 +7,7 @@ import { isIpv6, isShortage } from '../model/addresses.ts';
 import type { ProbeTarget } from '../model/ports.ts';
 import { usesTls } from '../model/probe.ts';
 import { trusting } from '../runtime/trust.ts';
-import type { Exchange } from './exchange.ts';
+import type { ProbeExchange } from './exchange.ts';
 import { askGrpc } from './grpc.ts';
 import { askHttp } from './http.ts';
 
@@ -60,7 +60,7 @@ function send(target: ProbeTarget, context: () => SecureContext, settle: Settle)
     onTimeout = undefined;
     if (socket.destroyed) clearTimeout(timer);
   };
-  const exchange: Exchange = {
+  const exchange: ProbeExchange = {
     socket,
     probe,
     authority: probe.host !== undefined || port === (secure ? 443 : 80) ? host : `${host}:${port}`,
@@ -78,7 +78,7 @@ function send(target: ProbeTarget, context: () => SecureContext, settle: Settle)
   socket.unref().on('error', exchange.onError);
   socket.once('close', () => onTimeout ?? exchange.fail('the connection was closed'));
 
-  const ask = (how: (exchange: Exchange) => void): void => {
+  const ask = (how: (exchange: ProbeExchange) => void): void => {
     try {
       how(exchange);
     } catch {
@@ -91,7 +91,7 @@ function send(target: ProbeTarget, context: () => SecureContext, settle: Settle)
   else socket.once(secure ? 'secureConnect' : 'connect', () => ask(protocol.startsWith('grpc') ? askGrpc : hangUp));
 }
 
-function hangUp({ socket, pass }: Exchange): void {
+function hangUp({ socket, pass }: ProbeExchange): void {
   pass();
   socket.destroySoon();
 }

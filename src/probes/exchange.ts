@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 import type { Probe } from '../model/probe.ts';
 
 /** One request on a probe's socket. The first verdict counts, and the socket is closed at the timeout. */
-export type Exchange = {
+export type ProbeExchange = {
   readonly socket: Socket;
   readonly probe: Probe;
   /** For the Host header. */

@@ -1,6 +1,6 @@
 // grpc.health.v1.Health/Check. Each of its two messages has one field, which is too little to load a gRPC library for.
 import { connect, type IncomingHttpHeaders } from 'node:http2';
-import type { Exchange } from './exchange.ts';
+import type { ProbeExchange } from './exchange.ts';
 
 /** A flag for compression, and a length. */
 const PREFIX_BYTES = 5;
@@ -17,7 +17,7 @@ const CODES = new Map([
 ]);
 
 /** The socket is connected. */
-export function askGrpc(exchange: Exchange): void {
+export function askGrpc(exchange: ProbeExchange): void {
   const { socket, probe, authority } = exchange;
   const scheme = probe.protocol === 'grpcs' ? 'https' : 'http';
   const session = connect(`${scheme}://gslb-probe`, {

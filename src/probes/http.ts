@@ -3,7 +3,7 @@ import type { Transform } from 'node:stream';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import { DEFAULT_STATUS, statusText } from '../model/probe.ts';
 import { quote } from '../model/text.ts';
-import type { Exchange } from './exchange.ts';
+import type { ProbeExchange } from './exchange.ts';
 
 /** Of a body, once decoded. One that is not searched is read too, so that the server closes first and we run short of no ports. */
 const MAX_BODY_BYTES = 64 * 1024;
@@ -17,7 +17,7 @@ const DECODERS = new Map<string, () => Transform>([
 ]);
 
 /** A GET. A redirect is judged by its own status, and never followed. */
-export function askHttp(exchange: Exchange): void {
+export function askHttp(exchange: ProbeExchange): void {
   const { socket, probe, authority, headers } = exchange;
   const options = { createConnection: () => socket, path: probe.path, headers: { host: authority, ...headers } };
   request(options, (response) => {
@@ -34,7 +34,7 @@ export function askHttp(exchange: Exchange): void {
 }
 
 /** What the body holds is never told: it may echo a header, or be a page that the route's owner may not read. */
-function search(response: IncomingMessage, text: string, exchange: Exchange): void {
+function search(response: IncomingMessage, text: string, exchange: ProbeExchange): void {
   const { socket } = exchange;
   const wanted = Buffer.from(text);
   const encoding = response.headers['content-encoding']?.toLowerCase() || 'identity';

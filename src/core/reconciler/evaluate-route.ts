@@ -102,9 +102,7 @@ export function evaluateRoute(subject: RouteInHand, around: Surroundings): Route
     now: clock.now(),
     resolve: (hostname) => watches.resolve(hostname),
     probe: (target) =>
-      failing?.[target.host]?.includes(target.address)
-        ? watches.hold({ state: 'failing', detail: 'it failed before a restart, and the probe cannot be sent' })
-        : watches.probe(target),
+      failing?.[target.host]?.includes(target.address) ? watches.stillFailing() : watches.probe(target),
     wakeAt: (time) => watches.wakeAt(time),
   };
   const served = serve(key, evaluation, previousOf(before, recalled), around);

@@ -4,6 +4,7 @@ import { sameJson, sameList } from '../../model/collections.ts';
 import type { HostMemory } from '../../model/memory.ts';
 import type { StoreChange } from '../../model/object.ts';
 import type { Policy } from '../../model/policy.ts';
+import { hasLostHeaders } from '../../model/probe.ts';
 import type { Problem } from '../../model/problem.ts';
 import type { ClusterStanding, Standing } from '../../model/standing.ts';
 import type { External } from '../../model/steering.ts';
@@ -124,13 +125,17 @@ export class Externals {
         continue;
       }
       const { sources, addresses, pending, faults } = locate(external, earlier.get(tag), reader);
+      const answered = earlier.get(tag)?.answered ?? [];
+      const failing = probe && hasLostHeaders(probe) ? leftOut(addresses, answered) : [];
       const probes = probe
         ? addresses.map((address) => ({
             address,
-            result: watches.probe({ probe, host, address, trusted: false, owner }),
+            result: failing.includes(address)
+              ? watches.stillFailing()
+              : watches.probe({ probe, host, address, trusted: false, owner }),
           }))
         : [];
-      const standing = judgeExternal(addresses, probes, earlier.get(tag)?.answered ?? []);
+      const standing = judgeExternal(addresses, probes, answered);
       const awaited = standing.reason === 'ProbePending' || (standing.reason === 'NoAddress' && pending);
       members.push({ tag, standing, heard: awaited ? 'pending' : 'external' });
       previous.set(tag, { sources, addresses, answered: standing.eligible ? standing.addresses : [] });
@@ -150,6 +155,12 @@ function locate({ targets }: External, previous: Previous | undefined, reader: S
   return addresses.length === 0 && previous && (pending || unchanged)
     ? { sources: previous.sources ?? targets, addresses: previous.addresses, pending, faults }
     : { sources: targets, addresses, pending, faults };
+}
+
+/** The addresses that were not eligible. None, if a hostname has changed all those that were. */
+function leftOut(addresses: readonly string[], answered: readonly string[]): string[] {
+  const others = addresses.filter((address) => !answered.includes(address));
+  return answered.length > 0 && others.length === addresses.length ? [] : others;
 }
 
 function judgeExternal(

@@ -40,8 +40,9 @@ export class RouteWatches {
     return watch.current();
   }
 
-  /** Takes the place of a probe that cannot be sent. */
-  hold(result: ProbeResult): ProbeResult {
+  /** Takes the place of a probe that was failing, and whose headers a restart has lost. */
+  stillFailing(): ProbeResult {
+    const result = { state: 'failing', detail: 'it failed before a restart, and the probe cannot be sent' } as const;
     this.#probes.push({ current: () => result, stop() {} });
     return result;
   }

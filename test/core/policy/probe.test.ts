@@ -118,6 +118,21 @@ describe('a restart under an invalid annotation, with headers on the probe', () 
     expect([world.answer(), world.targets.at(-1).probe.headers]).toEqual([[GOOD], [header('a', SECRET)]]);
   });
 
+  it('keeps a failing external out, and one on standby ready', () => {
+    const [DEAD, SPARE] = ['127.0.3.1', '127.0.4.1'];
+    const more = { strategy: 'failover', 'primary-geotag': 'dead,eu,spare', external: `dead=${DEAD}; spare=${SPARE}` };
+    const first = new World().put(app(more));
+    for (const address of [GOOD, BAD, SPARE]) first.probes.set(address, { state: 'passing' });
+    first.probes.set(DEAD, { state: 'failing', detail: 'HTTP 503' });
+    const world = first
+      .start()
+      .apply(app({ ...more, 'probe-headers': SECRET }))
+      .successor();
+    for (const address of [GOOD, BAD, DEAD, SPARE]) world.probes.set(address, { state: 'refused', detail: 'not sent' });
+    expect(world.start().answer()).toEqual([GOOD, BAD]);
+    expect(world.apply(app({ ...more, 'probe-headers': SECRET, drain: 'true' })).answer()).toEqual([SPARE]);
+  });
+
   it.each([{ 'probe-headers': SECRET }, { 'probe-headers': 'B: c', probe: 'http:81', drain: '?' }])(
     'keeps each address as it was under %j, through further restarts, until it is mended',
     (mistake) => {
