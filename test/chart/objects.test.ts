@@ -66,7 +66,7 @@ describeWith(['helm'], "the chart's objects", () => {
   it.each(['builtin', 'coredns', 'k8s_crd'])('lead every Service to an open port of the pod: %s', async (server) => {
     const { all, one, pod } = await render({ dns: { server } }, 'everything');
     const { labels } = one('Deployment').spec.template.metadata;
-    const ports = pod.containers.flatMap((container) => container.ports);
+    const ports = pod.containers.flatMap((container) => container.ports ?? []);
     const admitted = one('NetworkPolicy').spec.ingress.flatMap((rule) => rule.ports);
     expect(all('Service')).toHaveLength(4);
     for (const { spec } of all('Service')) {

@@ -22,6 +22,7 @@ service:
 peerLink: { existingSecret: peer-key, required: true }
 geoip:
   volume: { persistentVolumeClaim: { claimName: geoip } }
+  download: { existingSecret: geoip-url }
 extdns:
   enabled: true
   provider:
