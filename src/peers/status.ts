@@ -38,6 +38,8 @@ export type PeerStatus = {
   readonly addresses: readonly string[];
   /** Where its link is dialled. Empty without a key. */
   readonly linkAddresses: readonly string[];
+  /** The protocol version of its link, or of its last one. Absent when it has never been linked. */
+  readonly linkVersion?: number;
   /** Milliseconds since the epoch. Absent when it has never been heard. */
   readonly lastHeardAt?: number;
   /** The peer that relays it. */

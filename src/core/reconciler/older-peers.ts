@@ -23,6 +23,16 @@ export function olderPeerProblems({ host, policy, clusters }: HostState): Proble
   return problems;
 }
 
+/**
+ * Whose Policy answers a host that has no route here: the lowest tag's. Where the host uses what is new, holders that
+ * can say so come first, and then those that may.
+ */
+export function holderOf(peers: readonly ClusterStanding[]): ClusterStanding | undefined {
+  const holders = peers.filter(({ policy }) => policy);
+  const current = holders.find(({ linkVersion }) => linkVersion === undefined);
+  return current ?? holders.find(({ linkVersion }) => linkVersion === NEVER_LINKED) ?? holders[0];
+}
+
 function tagsOf(clusters: readonly ClusterStanding[]): string {
   return clusters.map(({ tag }) => tag).join(', ');
 }

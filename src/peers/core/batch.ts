@@ -2,16 +2,19 @@
 import { isHost, LOCAL_TARGETS_PREFIX, type Zone, zoneOf } from '../../model/names.ts';
 import type { Policy } from '../../model/policy.ts';
 import type { Standing } from '../../model/standing.ts';
-import { readPolicy, readStanding } from './fact-schemas.ts';
+import { type PolicyReading, readPolicy, readStanding } from './fact-schemas.ts';
 import { type Fact, type FactTable, policyText, sameStanding } from './facts.ts';
-import { type Batch, MAX_HOSTS_PER_FRAME, ProtocolError } from './protocol.ts';
+import { type Batch, MAX_HOSTS_PER_FRAME, MAX_NUMBERED_LENGTH, ProtocolError } from './protocol.ts';
+import type { PolicyWording } from './wording.ts';
 
 /** With the hosts' names, this keeps a frame well under MAX_FRAME_BYTES. */
 const MAX_SHARED_LENGTH = 128 * 1024;
-const MAX_KNOWN_POLICIES = 1000;
+/** Of the Policies that a reader keeps, so that hosts in different batches share one object. */
+const MAX_KNOWN_LENGTH = 1024 * 1024;
 
 /** Takes hosts out of `waiting` until the batch is full. */
-export function packBatch(tag: string, waiting: Set<string>, { facts }: FactTable): Batch {
+export function packBatch(tag: string, waiting: Set<string>, { facts }: FactTable, wording: PolicyWording): Batch {
+  wording.beginBatch();
   const batch: Batch = { type: 'facts', tag, policies: [], standings: [], hosts: [], gone: [] };
   const places = new Map<string, number>();
   let sharedLength = 0;
@@ -25,6 +28,13 @@ export function packBatch(tag: string, waiting: Set<string>, { facts }: FactTabl
       sharedLength += text.length;
     }
     return place;
+  }
+
+  // A numbered Policy counts in full, which also bounds the `policy` frames that one batch brings.
+  function placeOfPolicy(policy: Policy): number {
+    const carried = wording.carried(policy);
+    const text = policyText(carried);
+    return places.get(text) ?? placeIn(batch.policies, wording.entryFor(carried), text);
   }
 
   // Each host has a Standing object of its own, and in a burst they are all alike.
@@ -46,7 +56,7 @@ export function packBatch(tag: string, waiting: Set<string>, { facts }: FactTabl
     const { policy, standing } = fact;
     batch.hosts.push([
       host,
-      policy ? placeIn(batch.policies, policy, policyText(policy)) : null,
+      policy ? placeOfPolicy(policy) : null,
       standing ? placeOf(standing) : null,
     ]);
   }
@@ -66,21 +76,39 @@ type Unpacked = {
 export class BatchReader {
   readonly #zones: readonly Zone[];
   readonly #knownPolicies = new Map<string, Policy>();
+  #knownLength = 0;
+  #numbered: PolicyReading[] = [];
+  #numberedLength = 0;
 
   constructor(zones: readonly Zone[]) {
     this.#zones = zones;
   }
 
+  /** Takes a `policy` frame of that length. */
+  define(number: number, json: unknown, length: number): void {
+    if (number === 0) {
+      this.#numbered = [];
+      this.#numberedLength = 0;
+    }
+    if (number !== this.#numbered.length) throw new ProtocolError('a Policy is numbered out of turn');
+    this.#numberedLength += length;
+    if (this.#numberedLength > 2 * MAX_NUMBERED_LENGTH) throw new ProtocolError('too many Policies are numbered');
+    this.#numbered.push(this.#read(json));
+  }
+
   unpack(batch: Batch): Unpacked {
-    const read = batch.policies.map(readPolicy);
-    const policies = read.map(({ policy }) => this.#shared(policy));
+    const read = batch.policies.map((entry) => {
+      const reading = typeof entry === 'number' ? this.#numbered[entry] : this.#read(entry);
+      if (!reading) throw new ProtocolError('a batch refers to a Policy that was not sent');
+      return reading;
+    });
     const standings = batch.standings.map(readStanding);
     const changes = new Map<string, Fact | undefined>();
     const withheld = new Set<string>();
     const unreadable: string[] = [];
     for (const [host, policyAt, standingAt] of batch.hosts) {
       if (!this.#isOurs(host)) continue;
-      const fact = { policy: pick(policies, policyAt), standing: pick(standings, standingAt) };
+      const fact = { policy: pick(read, policyAt)?.policy, standing: pick(standings, standingAt) };
       if (pick(read, policyAt)?.exact === false || (standingAt !== null && !fact.standing)) unreadable.push(host);
       if (standingAt === null || fact.standing?.stale) withheld.add(host);
       changes.set(host, fact);
@@ -93,12 +121,21 @@ export class BatchReader {
     return isHost(host) && !host.startsWith(LOCAL_TARGETS_PREFIX) && zoneOf(host, this.#zones) !== undefined;
   }
 
-  #shared(policy: Policy | undefined): Policy | undefined {
-    if (!policy) return undefined;
-    const known = this.#knownPolicies.get(policyText(policy));
+  #read(json: unknown): PolicyReading {
+    const { policy, exact } = readPolicy(json);
+    return { policy: policy && this.#shared(policy), exact };
+  }
+
+  #shared(policy: Policy): Policy {
+    const text = policyText(policy);
+    const known = this.#knownPolicies.get(text);
     if (known) return known;
-    if (this.#knownPolicies.size === MAX_KNOWN_POLICIES) this.#knownPolicies.clear();
-    this.#knownPolicies.set(policyText(policy), policy);
+    if (this.#knownLength > MAX_KNOWN_LENGTH) {
+      this.#knownPolicies.clear();
+      this.#knownLength = 0;
+    }
+    this.#knownPolicies.set(text, policy);
+    this.#knownLength += text.length;
     return policy;
   }
 }

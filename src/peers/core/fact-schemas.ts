@@ -1,14 +1,16 @@
 // What a peer says ends up in DNS answers and in probes, so it is checked.
 // The ranges are wider than the annotations', which a later release may widen. What we do not know is put into words
-// that we do, so that all we pass on as a relay can be read by the oldest release too.
+// that we do.
 
 import * as z from 'zod/mini';
 import { sortedUnique } from '../../model/collections.ts';
 import { isDnsName } from '../../model/names.ts';
 import type { Policy } from '../../model/policy.ts';
+import { probeSchema } from '../../model/probe.ts';
 import { addressesSchema, wholeBetween } from '../../model/schemas.ts';
 import { MAX_DETAIL_LENGTH, STANDING_REASONS, type Standing } from '../../model/standing.ts';
 import { STRATEGIES } from '../../strategies/registry.ts';
+import { externalsSchema, geoMapSchema, shareSchema } from '../../strategies/schemas.ts';
 
 const DAY_SECONDS = 86_400;
 
@@ -21,6 +23,7 @@ const standingSchema = z
     addresses,
     detail: z.optional(z.string()),
     stale: z.catch(z.optional(z.boolean()), undefined),
+    ready: z.catch(z.optional(z.int().check(z.nonnegative())), undefined),
   })
   .check(z.refine((standing) => !standing.eligible || standing.addresses.length > 0));
 
@@ -44,18 +47,7 @@ const whenAllDown = z.discriminatedUnion('type', [
   z.object({ type: z.literal('alias'), hostname: z.string().check(z.refine(isDnsName)) }),
 ]);
 
-/** Strict: without a field that we do not know, our probe would be another, and could fail a healthy site. */
-const probe = z.optional(
-  z.strictObject({
-    protocol: z.enum(['http', 'https', 'tcp', 'tls']),
-    port: wholeBetween(1, 65_535),
-    path: z.string().check(z.maxLength(2048), z.regex(/^\/[!-~]*$/)),
-    intervalSeconds: wholeBetween(1, DAY_SECONDS),
-    timeoutSeconds: wholeBetween(1, DAY_SECONDS),
-    fall: wholeBetween(1, 1000),
-    rise: wholeBetween(1, 1000),
-  }),
-);
+const probe = z.optional(probeSchema);
 
 const exactPolicy = z.object({
   strategy,
@@ -64,6 +56,9 @@ const exactPolicy = z.object({
   probe,
   splitBrainSeconds: z.number().check(z.nonnegative()),
   failbackDelaySeconds: z.number().check(z.nonnegative()),
+  share: z.optional(shareSchema),
+  geoMap: z.optional(geoMapSchema),
+  externals: z.optional(externalsSchema),
 });
 
 /** Round robin answers with every eligible cluster, so it is never a dead one, whatever was meant. */
@@ -71,10 +66,15 @@ const nearestPolicy = z.extend(exactPolicy, {
   strategy: z.catch(nearestStrategy, { type: 'roundRobin' }),
   whenAllDown: z.catch(whenAllDown, { type: 'empty' }),
   probe: z.catch(probe, undefined),
+  share: z.catch(exactPolicy.shape.share, undefined),
+  geoMap: z.catch(exactPolicy.shape.geoMap, undefined),
+  externals: z.catch(exactPolicy.shape.externals, undefined),
 });
 
+export type PolicyReading = { readonly policy: Policy | undefined; readonly exact: boolean };
+
 /** The Policy, or the nearest that we can follow. Neither, when it is not valid. */
-export function readPolicy(json: unknown): { readonly policy: Policy | undefined; readonly exact: boolean } {
+export function readPolicy(json: unknown): PolicyReading {
   const policy = exactPolicy.safeParse(json).data;
   return { policy: policy ?? nearestPolicy.safeParse(json).data, exact: policy !== undefined };
 }

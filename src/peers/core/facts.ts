@@ -13,7 +13,12 @@ export type FactTable = {
 };
 
 export type FeedOrigin = { readonly heard: 'link' | 'poll' | 'relay'; readonly via?: string };
-export type Feed = { readonly origin: FeedOrigin; readonly table: FactTable };
+export type Feed = {
+  readonly origin: FeedOrigin;
+  readonly table: FactTable;
+  /** Its Policies may have lost on the way what link version 1 cannot carry. */
+  readonly reduces?: boolean;
+};
 
 export const NOT_ADVERTISED: Standing = { eligible: false, reason: 'NotAdvertised', addresses: [] };
 export const NOT_HEARD: Standing = { eligible: false, reason: 'NotHeard', addresses: [] };
@@ -25,6 +30,7 @@ export function sameStanding(a: Standing | undefined, b: Standing | undefined): 
     a.reason === b.reason &&
     a.detail === b.detail &&
     a.stale === b.stale &&
+    a.ready === b.ready &&
     sameList(a.addresses, b.addresses)
   );
 }

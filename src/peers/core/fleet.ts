@@ -8,9 +8,10 @@ import { type FactTable, samePolicy, sameStanding } from './facts.ts';
 import { journalIn } from './journal.ts';
 import { Peer, type PeerContext } from './peer.ts';
 import type { Channel, ChannelHandler, FleetPorts } from './ports.ts';
-import { encode } from './protocol.ts';
+import { encode, PROTOCOL_VERSION } from './protocol.ts';
 import { Subscriber } from './subscriber.ts';
 import { AwakeClock, TIMING } from './timing.ts';
+import { needsVersion2, reduced, restored } from './version-1.ts';
 
 type FleetOptions = FleetPorts & {
   /** Called when `unsure()` changes. It starts as false, with no peers. */
@@ -30,6 +31,8 @@ export class Fleet implements PeerView, PeerFeed {
   readonly #listeners: ((host: string) => void)[] = [];
   /** Our Reports, once they are complete. */
   #ownTable: FactTable | undefined;
+  /** Whether any peer is, or is heard through, one that may be older. */
+  #mixed = false;
   #unsure = false;
   #ticks = 0;
   #cancelTick: Cancel;
@@ -50,6 +53,7 @@ export class Fleet implements PeerView, PeerFeed {
       onFactChange: (tag, host) => {
         for (const subscriber of this.#subscribers) subscriber.outbox.changed(tag, host);
       },
+      onVersionChange: () => this.#reviewVersions(),
       onReviewed: () => this.#reviewUnsure(),
       onFirstHandChange: (tag) => {
         for (const subscriber of this.#subscribers) subscriber.tableReplaced(tag);
@@ -85,7 +89,7 @@ export class Fleet implements PeerView, PeerFeed {
   standings(host: string): readonly ClusterStanding[] {
     const standings: ClusterStanding[] = [];
     for (const { ledger } of this.#peers.values()) standings.push(ledger.get(host));
-    return standings;
+    return this.#mixed && this.#isNew(host) ? standings.map((one) => this.#amongOlder(host, one)) : standings;
   }
 
   subscribe(listener: (host: string) => void): void {
@@ -112,6 +116,7 @@ export class Fleet implements PeerView, PeerFeed {
     if (report) this.#reports.set(host, report);
     else this.#reports.delete(host);
     this.#context.onFactChange(this.#context.ownTag, host);
+    if (this.#mixed && !before !== !report && this.#isNew(host)) this.#context.onStandingChange(host);
   }
 
   follow(host: string, policy: Policy | undefined, remembered?: Readonly<Record<string, readonly string[]>>): void {
@@ -168,9 +173,35 @@ export class Fleet implements PeerView, PeerFeed {
     for (const subscriber of this.#subscribers) subscriber.beat(heartbeat);
   }
 
+  #reviewVersions(): void {
+    const wasMixed = this.#mixed;
+    this.#mixed = [...this.#peers.values()].some((peer) => peer.reduced || isOlder(peer));
+    if (!wasMixed && !this.#mixed) return;
+    for (const host of this.#followed.keys()) if (this.#isNew(host)) this.#context.onStandingChange(host);
+  }
+
+  /** Whether versions matter to the host. Others cost no more in a mixed fleet than in any other. */
+  #isNew(host: string): boolean {
+    if (needsVersion2(this.#followed.get(host))) return true;
+    for (const { ledger } of this.#peers.values()) if (needsVersion2(ledger.get(host).policy)) return true;
+    return false;
+  }
+
+  #amongOlder(host: string, told: ClusterStanding): ClusterStanding {
+    const peer = this.#peers.get(told.tag) as Peer;
+    const shown = isOlder(peer) ? { ...told, linkVersion: peer.linkVersion } : told;
+    // Beside a route of ours a peer's Policy is only compared, and what we cannot hear of it is no difference.
+    if (!peer.reduced || !told.policy || !this.#reports.has(host)) return shown;
+    return { ...shown, policy: restored(reduced(told.policy), this.#followed.get(host)) };
+  }
+
   #reviewUnsure(): void {
     if (this.#unsure === [...this.#peers.values()].some((peer) => peer.doubt?.unsure)) return;
     this.#unsure = !this.#unsure;
     this.#context.onUnsure?.(this.#unsure);
   }
+}
+
+function isOlder({ linkVersion = PROTOCOL_VERSION }: Peer): boolean {
+  return linkVersion < PROTOCOL_VERSION;
 }

@@ -39,6 +39,11 @@ export class Inbox {
     return (this.#synced.get(tag)?.withheld.size ?? 0) > 0;
   }
 
+  /** Numbered Policies belong to the connection, and outlast the stream that brought them. */
+  define({ number, policy }: Extract<Notice, { type: 'policy' }>, length: number): void {
+    this.#reader.define(number, policy, length);
+  }
+
   forget(tag: string): void {
     this.#synced.delete(tag);
     this.#arriving.delete(tag);

@@ -14,6 +14,7 @@ import {
 import type { FleetPorts } from './ports.ts';
 import { Silence } from './silence.ts';
 import { type Hearing, isSilent } from './verdict.ts';
+import { restored } from './version-1.ts';
 
 /** Judging a host may start its probes, so a sweep of many yields to the event loop. */
 const SWEEP_SLICE = 500;
@@ -128,11 +129,12 @@ export class Ledger {
   /** Takes one host anew from the adopted table. */
   read(host: string): void {
     if (!this.#feed) return;
-    const { origin, table } = this.#feed;
+    const { origin, table, reduces } = this.#feed;
     const { complete, facts } = table;
     const fact: Fact = facts.get(host) ?? (complete ? { standing: NOT_ADVERTISED } : {});
     const entry = this.#entry(host);
-    const policy = complete ? fact.policy : (fact.policy ?? entry.told.policy);
+    const said = reduces ? restored(fact.policy, entry.told.policy) : fact.policy;
+    const policy = complete ? said : (said ?? entry.told.policy);
     if (fact.standing?.stale) {
       const { stale: _, ...standing } = fact.standing;
       const waitMs = staleWaitMs(entry.told.standing, standing, this.#options.timeoutMs);

@@ -8,7 +8,7 @@ import {
   decodeNotice,
   encode,
   type Notice,
-  PROTOCOL_VERSION,
+  PROTOCOL_VERSIONS,
   ProtocolError,
   type Refusal,
   type Request,
@@ -54,6 +54,8 @@ export class Link {
   startingAt = Number.NEGATIVE_INFINITY;
   /** When something last answered at the peer's address, and would not link with us. */
   refusedAt = Number.NEGATIVE_INFINITY;
+  /** That of the last connection to be welcomed. */
+  version: number | undefined;
   readonly #options: LinkOptions;
   #connection: LinkConnection | undefined;
   #cancelRedial: Cancel | undefined;
@@ -157,7 +159,7 @@ export class Link {
     const connection: LinkConnection = {
       address,
       channel: dial(address, {
-        opened: () => this.#send({ type: 'hello', versions: [PROTOCOL_VERSION], from: ownTag, to: tag }),
+        opened: () => this.#send({ type: 'hello', versions: PROTOCOL_VERSIONS, from: ownTag, to: tag }),
         receive: (frame) => this.#receive(connection, frame),
         closed: (error) => this.#fail(error),
       }),
@@ -178,7 +180,7 @@ export class Link {
     try {
       notice = decodeNotice(frame);
       if (!notice) return;
-      this.#handle(connection, notice);
+      this.#handle(connection, notice, frame.length);
     } catch (error) {
       if (!(error instanceof ProtocolError)) throw error;
       this.#fail({ reason: 'LinkBadFrame', message: error.message });
@@ -195,7 +197,7 @@ export class Link {
     if (notice.type === 'synced' || notice.type === 'dropped') onUpdate(notice.tag);
   }
 
-  #handle(connection: LinkConnection, notice: Notice): void {
+  #handle(connection: LinkConnection, notice: Notice, length: number): void {
     const { tag, ownTag, clock } = this.#options;
     const greeting = notice.type === 'welcome' || notice.type === 'refuse';
     if (greeting === connection.welcomed) throw new ProtocolError(`"${notice.type}" came out of turn`);
@@ -204,14 +206,19 @@ export class Link {
         this.#fail(explain(notice, tag, ownTag));
         break;
       case 'welcome':
-        if (notice.version === PROTOCOL_VERSION && notice.tag === tag) connection.welcomed = true;
-        else {
+        if (PROTOCOL_VERSIONS.includes(notice.version) && notice.tag === tag) {
+          connection.welcomed = true;
+          this.version = notice.version;
+        } else {
           const reason = notice.tag === tag ? 'WrongVersion' : 'WrongPeer';
           this.#fail(explain({ reason, tag: notice.tag, versions: [notice.version] }, tag, ownTag));
         }
         break;
       case 'heartbeat':
         connection.heartbeat = { hears: notice.hears, at: clock.now() };
+        break;
+      case 'policy':
+        connection.inbox.define(notice, length);
         break;
       default:
         if (connection.inbox.isArriving(notice.tag)) connection.snapshotFrameAt = clock.now();
@@ -245,7 +252,7 @@ export class Link {
 
 function explain({ reason, tag, versions }: Omit<Refusal, 'type'>, expected: string, ownTag: string): PeerError {
   const messages = {
-    WrongVersion: `it speaks protocol version ${versions.join(', ')} and we speak ${PROTOCOL_VERSION}`,
+    WrongVersion: `it speaks protocol version ${versions.join(', ')} and we speak ${PROTOCOL_VERSIONS.join(', ')}`,
     WrongPeer: `this is cluster "${tag}", not "${expected}"`,
     NotListed: `"${ownTag}" is not in its EXT_GSLB_CLUSTERS_GEO_TAGS`,
     NotReady: 'it is still starting',

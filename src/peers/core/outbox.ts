@@ -3,6 +3,7 @@ import { packBatch } from './batch.ts';
 import type { FactTable } from './facts.ts';
 import type { Channel } from './ports.ts';
 import { encode, type Notice } from './protocol.ts';
+import { PolicyWording } from './wording.ts';
 
 /** How many more changes than hosts may wait before a snapshot is the cheaper way to catch up. */
 const BACKLOG_SLACK = 1000;
@@ -24,12 +25,18 @@ export class Outbox {
   readonly #clock: Clock;
   readonly #streams = new Map<string, Stream>();
   readonly #dropped = new Set<string>();
+  #wording = this.#wordingOf(1);
   #blocked = false;
   #cancelFlush: Cancel | undefined;
 
   constructor(channel: Channel, clock: Clock) {
     this.#channel = channel;
     this.#clock = clock;
+  }
+
+  /** To be called before the first stream. */
+  speak(version: number): void {
+    this.#wording = this.#wordingOf(version);
   }
 
   /** Streams the table from a new snapshot, or with undefined tells the subscriber that the stream has ended. */
@@ -78,7 +85,7 @@ export class Outbox {
       if (!stream.begun) this.#send({ type: 'snapshot', tag, complete: stream.table.complete });
       stream.begun = true;
       const waiting = stream.snapshot ?? stream.changed;
-      if (waiting.size > 0) this.#send(packBatch(tag, waiting, stream.table));
+      if (waiting.size > 0) this.#send(packBatch(tag, waiting, stream.table, this.#wording));
       if (stream.snapshot?.size === 0) {
         stream.snapshot = undefined;
         this.#send({ type: 'synced', tag });
@@ -87,7 +94,15 @@ export class Outbox {
     }
   }
 
+  #wordingOf(version: number): PolicyWording {
+    return new PolicyWording(version, (frame) => this.#write(frame));
+  }
+
   #send(notice: Notice): void {
-    if (!this.#channel.send(encode(notice))) this.#blocked = true;
+    this.#write(encode(notice));
+  }
+
+  #write(frame: string): void {
+    if (!this.#channel.send(frame)) this.#blocked = true;
   }
 }

@@ -1,5 +1,6 @@
 import { formatHostPort } from '../../model/addresses.ts';
 import type { Policy } from '../../model/policy.ts';
+import { NEVER_LINKED } from '../../model/standing.ts';
 import type { Clock } from '../../model/time.ts';
 import type { PeerError, PeerStatus } from '../status.ts';
 import type { PollResult } from './belief.ts';
@@ -23,6 +24,8 @@ export type PeerContext = FleetPorts & {
   /** A host changed in the peer's `firstHand` table. */
   onFactChange(tag: string, host: string): void;
   onFirstHandChange(tag: string): void;
+  /** Its `linkVersion` or `reduced` has changed. */
+  onVersionChange(): void;
   onReviewed(): void;
 };
 
@@ -32,6 +35,11 @@ export class Peer {
   readonly ledger: Ledger;
   readonly link: Link | undefined;
   readonly doubt: Doubt | undefined;
+  /** That of its last link, so a link that reconnects changes nothing. NEVER_LINKED if it has long been heard without. */
+  linkVersion: number | undefined;
+  /** Whether its Policies last came by a way that may have left out what is new in version 2. */
+  reduced = false;
+  #firstHeardAt = Number.POSITIVE_INFINITY;
   readonly #context: PeerContext;
   readonly #relay: RelayChooser;
   #poller: Poller | undefined;
@@ -137,6 +145,7 @@ export class Peer {
     if (linked) this.#feedFrom({ origin: { heard: 'link' }, table: linked });
     else if (polled) this.#feedFrom({ origin: { heard: 'poll' }, table: polled });
     else this.#feedFrom(relayed);
+    this.#reviewVersion(now);
     this.doubt?.review(now, this.#source?.table.complete);
     this.#context.onReviewed();
   }
@@ -155,6 +164,7 @@ export class Peer {
       ...this.condition(),
       addresses: dns.map(formatHostPort),
       linkAddresses: link.map(formatHostPort),
+      linkVersion: this.link?.version,
       lastHeardAt: this.#wallAliveAt && Math.round(this.#wallAliveAt),
       hosts: this.ledger.countHosts(),
     };
@@ -189,6 +199,18 @@ export class Peer {
     if (streaming || !(this.#polling?.unable ?? this.link?.error?.ours)) return;
     this.#unableMs += passedMs;
     this.#aliveAt = Math.min(now, this.#aliveAt + passedMs);
+  }
+
+  #reviewVersion(now: number): void {
+    const source = this.#source;
+    if (source) this.#firstHeardAt = Math.min(this.#firstHeardAt, now);
+    const unlinked = now - this.#firstHeardAt >= (this.link ? TIMING.firstLinkMs : 0);
+    const linkVersion = this.link?.version ?? (unlinked ? NEVER_LINKED : undefined);
+    const reduced = source && source.origin.heard !== 'poll' ? source.reduces === true && linkVersion !== 1 : this.reduced;
+    if (linkVersion === this.linkVersion && reduced === this.reduced) return;
+    this.linkVersion = linkVersion;
+    this.reduced = reduced;
+    this.#context.onVersionChange();
   }
 
   #judge(now: number): void {

@@ -1,14 +1,19 @@
 // The peer link's frames: one line of JSON each. The dialler subscribes and the listener streams.
-// Unknown fields and frame types are skipped, so a later release may add some without a new version.
+// Unknown fields and frame types are skipped, so a later release may add some without a new version. The first
+// release skips only fields, so version 1 has no further frame.
 import * as z from 'zod/mini';
 import { parseJson, tagSchema as tag } from '../../model/schemas.ts';
 
-export const PROTOCOL_VERSION = 1;
+export const PROTOCOL_VERSION = 2;
+/** The listener picks the highest that both sides speak. */
+export const PROTOCOL_VERSIONS = [1, PROTOCOL_VERSION];
 export const MAX_FRAME_BYTES = 1024 * 1024;
 /** A dialler only ever sends a few words. */
 export const MAX_REQUEST_BYTES = 4096;
 export const MAX_HOSTS_PER_FRAME = 500;
 export const MAX_HOSTS_PER_PEER = 200_000;
+/** Of the `policy` frames that a connection remembers. One batch's may come on top. */
+export const MAX_NUMBERED_LENGTH = 8 * MAX_FRAME_BYTES;
 const MAX_PEERS = 1000;
 
 const versions = z.array(z.int()).check(z.maxLength(16));
@@ -27,6 +32,7 @@ const batch = z.object({
   type: z.literal('facts'),
   tag,
   // Each is checked on its own when the batch is unpacked, so that a bad one affects only its hosts.
+  /** From version 2, one may be the number of a `policy` frame. */
   policies: perHost(z.unknown()),
   standings: perHost(z.unknown()),
   /** A host, and the places of its Policy and its Standing in the lists above. */
@@ -49,6 +55,8 @@ const notice = z.discriminatedUnion('type', [
   refusal,
   /** The batches from here to `synced` make up a snapshot. Those after it are changes. */
   z.object({ type: z.literal('snapshot'), tag, complete: z.boolean() }),
+  /** From version 2. Numbers count up, and 0 gives up all earlier ones. They hold for every stream of the connection. */
+  z.object({ type: z.literal('policy'), number: z.int(), policy: z.unknown() }),
   batch,
   z.object({ type: z.literal('synced'), tag }),
   /** What was relayed of this cluster is no longer kept up to date. */

@@ -48,7 +48,10 @@ export class RelayChooser {
     const table = choice.link.tableOf(this.#tag);
     // Only with a fresh witness: hosts that were heard while the peer counts as silent would never expire.
     const trusted = table && now - choice.at < TIMING.silentMs && (table.complete || !this.#linkedOnly);
-    return { witnessedAt, relayed: trusted ? { origin: { heard: 'relay', via: choice.via }, table } : undefined };
+    if (!trusted) return { witnessedAt };
+    // A relay that polls has the Policies from earlier, and may itself have had them from an older relay.
+    const reduces = choice.link.version === 1 || !table.complete;
+    return { witnessedAt, relayed: { origin: { heard: 'relay', via: choice.via }, table, reduces } };
   }
 
   release(): void {

@@ -1,7 +1,7 @@
 import type { FactTable } from './facts.ts';
 import { Outbox } from './outbox.ts';
 import type { Channel, ChannelHandler, FleetPorts } from './ports.ts';
-import { decodeRequest, encode, PROTOCOL_VERSION, ProtocolError, type Refusal, type Request } from './protocol.ts';
+import { decodeRequest, encode, PROTOCOL_VERSIONS, ProtocolError, type Refusal, type Request } from './protocol.ts';
 import { TIMING } from './timing.ts';
 
 type SubscriberOptions = Pick<FleetPorts, 'clock' | 'log'> & {
@@ -82,18 +82,20 @@ export class Subscriber implements ChannelHandler {
     const reason = this.#objection(hello);
     if (reason) {
       log.debug({ peer: hello.from, reason: `Link${reason}` }, 'Refused an incoming peer link');
-      channel.send(encode({ type: 'refuse', reason, tag, versions: [PROTOCOL_VERSION] }));
+      channel.send(encode({ type: 'refuse', reason, tag, versions: PROTOCOL_VERSIONS }));
       this.close();
       return;
     }
+    const version = Math.max(...PROTOCOL_VERSIONS.filter((ours) => hello.versions.includes(ours)));
     this.#welcomed = true;
-    this.outbox.sendUnlessBlocked(encode({ type: 'welcome', version: PROTOCOL_VERSION, tag }));
+    this.outbox.speak(version);
+    this.outbox.sendUnlessBlocked(encode({ type: 'welcome', version, tag }));
     this.outbox.restart(tag, tableOf(tag));
   }
 
   #objection({ versions, from, to }: Extract<Request, { type: 'hello' }>): Refusal['reason'] | undefined {
     const { tag, isPeer, tableOf } = this.#options;
-    if (!versions.includes(PROTOCOL_VERSION)) return 'WrongVersion';
+    if (!PROTOCOL_VERSIONS.some((ours) => versions.includes(ours))) return 'WrongVersion';
     if (to !== tag) return 'WrongPeer';
     if (!isPeer(from)) return 'NotListed';
     return tableOf(tag) ? undefined : 'NotReady';

@@ -41,6 +41,8 @@ export const TIMING = {
   redial: { firstMs: 100, maxMs: 2000 },
   /** A refusal of our link stands for several redials, since attempts at the peer's other addresses may come between. */
   refusalMs: 10_000,
+  /** A peer that is heard in another way has several redials to link, before its release counts as unknown. */
+  firstLinkMs: 10_000,
   /** The longest that a peer which refuses us, or has never been heard, keeps us from saying NXDOMAIN. */
   unsureMs: 300_000,
   /** A peer that is starting will want to be heard the moment it is ready. */

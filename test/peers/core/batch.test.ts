@@ -3,12 +3,18 @@ import { k8gbAnnotations } from '../../../local-playground/lab/objects.ts';
 import { parseAnnotations } from '../../../src/core/policy/parse.ts';
 import { BatchReader, packBatch } from '../../../src/peers/core/batch.ts';
 import { decodeNotice, encode } from '../../../src/peers/core/protocol.ts';
+import { PolicyWording } from '../../../src/peers/core/wording.ts';
 import { ZONES } from '../../simulation/site.ts';
 import { HOST, healthy, POLICY, UP } from '../facts.ts';
 
 function carry(entries, reader = new BatchReader(ZONES)) {
   const facts = new Map(entries);
-  return reader.unpack(decodeNotice(encode(packBatch('us', new Set(facts.keys()), { complete: true, facts }))));
+  const wording = new PolicyWording(2, (frame) => {
+    const { number, policy } = decodeNotice(frame);
+    reader.define(number, policy, frame.length);
+  });
+  const batch = packBatch('us', new Set(facts.keys()), { complete: true, facts }, wording);
+  return reader.unpack(decodeNotice(encode(batch)));
 }
 
 it.each([
@@ -19,6 +25,9 @@ it.each([
   { strategy: 'roundRobin', fallback: 'Sorry.example.org.' },
   { strategy: 'roundRobin', probe: 'tcp:5432', 'probe-interval-seconds': '3600', 'probe-timeout-seconds': '60' },
   { strategy: 'roundRobin', probe: `https:443/${'x'.repeat(1000)}?a=b`, 'probe-rise': '100', 'probe-fall': '1' },
+  { strategy: 'failover', 'primary-geotag': 'eu+za,us', weights: 'eu:1,za:2', 'weight-by': 'ready-endpoints' },
+  { strategy: 'nearest', 'weight-mode': 'sticky', external: 'old=lb.example.net,127.0.9.1' },
+  { strategy: 'geoip', 'geo-map': 'country:DE,AT=eu,stop; 2001:db8::/32=us+za; *=us' },
 ])('carries unchanged the Policy of annotations %#', (annotations) => {
   const { policy } = parseAnnotations(k8gbAnnotations(annotations), []).config;
   expect(carry([[HOST, { policy, standing: UP }]]).changes.get(HOST)).toStrictEqual({ policy, standing: UP });
@@ -28,6 +37,14 @@ it('shares equal Policies across batches', () => {
   const reader = new BatchReader(ZONES);
   const [one, other] = [1, 2].map(() => carry([[HOST, { policy: { ...POLICY } }]], reader).changes.get(HOST).policy);
   expect(one).toBe(other);
+});
+
+it('refuses Policies that are numbered out of turn, or without end', () => {
+  const reader = new BatchReader(ZONES);
+  expect(() => reader.define(1, POLICY, 100)).toThrow('out of turn');
+  for (let number = 0; number < 16; number++) reader.define(number, POLICY, 2 ** 20);
+  expect(() => reader.define(16, POLICY, 100)).toThrow('too many');
+  expect(() => reader.define(0, POLICY, 100)).not.toThrow();
 });
 
 it('lets a peer speak only for hosts in our zones', () => {

@@ -140,10 +140,11 @@ describe('a link that is refused is reported, logged once, and the peer is polle
     { reason: 'LinkNotListed', message: '"eu" is not in its EXT_GSLB', peers: [] },
     {
       reason: 'LinkWrongVersion',
-      message: 'version 1',
-      tamper: replacing('"versions":[1],"from"', '"versions":[2],"from"'),
+      message: 'version 1, 2 and',
+      tamper: replacing('"versions":[1,2],"from"', '"versions":[3],"from"'),
     },
-    { reason: 'LinkWrongVersion', message: 'version 2', tamper: replacing('"version":1', '"version":2') },
+    { reason: 'LinkWrongVersion', message: 'version 3', tamper: replacing('"version":2', '"version":3') },
+    { reason: 'LinkBadFrame', message: 'a Policy that was not sent', tamper: replacing('"policies":[', '"policies":[0,') },
     { reason: 'LinkBadFrame', message: 'not JSON', tamper: replacing('"synced"', '') },
     {
       reason: 'LinkBadFrame',

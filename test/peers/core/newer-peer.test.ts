@@ -41,6 +41,7 @@ describe.each(['link', 'relay'])('from a newer peer, heard by %s', (heard) => {
       { ...DOWN, detail: 'x'.repeat(300) },
     ],
     [{ ...UP, readyEndpoints: 7 }, UP],
+    [{ ...UP, ready: -1 }, UP],
   ])('a Standing is kept, in words that every release knows (%#)', (sent, standing) => {
     const { eu, lastSent } = told(sent, POLICY);
     expect(eu.sees('us')).toMatchObject({ heard, policy: POLICY });
@@ -57,8 +58,11 @@ describe.each(['link', 'relay'])('from a newer peer, heard by %s', (heard) => {
     [{ strategy: { ...POLICY.strategy, quorum: 2 }, later: true }, {}],
     [{ whenAllDown: { type: 'nearest' } }, {}],
     [{ whenAllDown: { type: 'alias', hostname: 'a..b' } }, {}],
-    [{ probe: { ...PROBE, protocol: 'grpc' } }, { probe: undefined }],
-    [{ probe: { ...PROBE, status: [401] } }, { probe: undefined }],
+    [{ probe: { ...PROBE, protocol: 'quic' } }, { probe: undefined }],
+    [{ probe: { ...PROBE, method: 'HEAD' } }, { probe: undefined }],
+    [{ share: { weights, mode: 'later' } }, {}],
+    [{ geoMap: [{ clients: ['asn:64496'], tiers: [['us']] }] }, {}],
+    [{ externals: [{ tag: 'old', targets: ['a b'] }] }, {}],
     [{ probe: { ...PROBE, path: '/ HTTP/1.1\r\nHost: other' } }, { probe: undefined }],
     [{ probe: { ...PROBE, intervalSeconds: 0 } }, { probe: undefined }],
   ])('a Policy with %j becomes the nearest that we can follow', (sent, nearest) => {
