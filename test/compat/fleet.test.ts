@@ -34,6 +34,22 @@ const lonePolicies = (port) => ({
   aliased: { strategy: 'roundRobin', 'min-ready': '2', fallback: 'sorry.example.com' },
 });
 
+/** Only today's code can read these, and only `us` has them. */
+const newPolicies = (port) => ({
+  tiered: {
+    strategy: 'failover',
+    'primary-geotag': 'old,us+eu,za',
+    weights: 'us:3,eu:1',
+    external: 'old=127.0.9.1',
+    'geo-map': '127.0.0.0/8=us,stop',
+    probe: `http:${port}/up`,
+    'probe-status': '200',
+    'probe-timeout-seconds': '30',
+  },
+  near: { strategy: 'nearest' },
+  sticky: { strategy: 'roundRobin', weights: 'us:2', 'weight-mode': 'sticky', 'weight-by': 'ready-endpoints' },
+});
+
 for (const transport of ['link', 'poll']) {
   describeWith(['release'], `the release and today's code in one fleet, by ${transport}`, () => {
     const lab = new Lab();
@@ -62,6 +78,9 @@ for (const transport of ['link', 'poll']) {
           lone.push({ tag, name: `${name}-${tag}` });
           await objects.apply(...application({ name: `${name}-${tag}`, addresses, annotations }));
         }
+        if (tag !== 'us') continue;
+        for (const [name, annotations] of Object.entries(newPolicies(port)))
+          await objects.apply(...application({ name, addresses, annotations }));
       }
       const cli = { eu: RELEASED_CLI, za: RELEASED_CLI };
       const env = () => ({ PEER_LINK: linked ? 'required' : undefined });
@@ -114,6 +133,24 @@ for (const transport of ['link', 'poll']) {
       }
     });
 
+    it('give the release the nearest Policy that it can read, and name it where `stop` does not hold', async () => {
+      const policyOf = async (name) => (await fleet.controller('eu').json(`/api/v1/hosts/${hostOf(name)}`)).policy;
+      for (const name of ['tiered', 'near', 'sticky']) await expectAnswer(fleet, name, ['us']);
+      expect(await policyOf('tiered')).toMatchObject({ strategy: 'failover', order: ['us', 'eu', 'za'] });
+      expect(await policyOf('tiered')).not.toHaveProperty('probe');
+      expect(await policyOf('near')).toMatchObject({ strategy: 'geoip' });
+      expect(await policyOf('sticky')).toMatchObject({ weights: { us: 2 }, weightMode: 'draw' });
+      const problems = async () => (await fleet.controller('us').json('/api/v1/problems')).items;
+      await eventually(async () =>
+        (await problems()).filter(({ reason }) => /^(OlderPeer|PolicyDrift)$/.test(reason)),
+      ).toMatchObject([
+        {
+          reason: 'OlderPeer',
+          message: expect.stringContaining(`${hostOf('tiered')}: the name servers of eu, za run`),
+        },
+      ]);
+    });
+
     it.each([
       ['the release', 'us', 'za'],
       ["today's code", 'za', 'us'],
@@ -125,9 +162,17 @@ for (const transport of ['link', 'poll']) {
       await expectAnswer(fleet, 'release-first', ['us']);
       await setReady(eu, 'release-first', true);
       await expectAnswer(fleet, 'release-first', ['eu']);
+      await expectAnswer(fleet, 'tiered', ['us']);
       fleet.heal('eu', listener);
       await eventually(() => transportOf(listener, 'eu')).toBe('link');
       await eventually(() => transportOf('eu', listener)).toBe('link');
+    });
+
+    it('have sent each other nothing that could not be read', () => {
+      for (const { output } of fleet.controllers) {
+        expect(output).toContain('is linked');
+        expect(output).not.toContain('LinkBadFrame');
+      }
     });
   });
 }

@@ -34,7 +34,7 @@ export function drawPlan(random, withOlder) {
     pollLoss: crowded ? 0 : random.pick([0, 0, 0.02]),
     writeLagMs: random.pick([100, 1000, 4000]),
     leaseMs: random.between(0, 4000),
-    applications: drawApplications(random, tags, crowded),
+    applications: drawApplications(random, tags, crowded, withOlder),
     /** How much longer than usual a host may wait for its poll. */
     roundMs,
     /** By this long after a fault, all that follows from it has happened. */
@@ -43,7 +43,7 @@ export function drawPlan(random, withOlder) {
   return { ...plan, steps: drawSteps(random, plan, withOlder) };
 }
 
-function drawApplications(random, tags, crowded) {
+function drawApplications(random, tags, crowded, withOlder) {
   const application = (name, holders, annotations, more) => {
     return { name, hosts: [`${name}.cloud.example.com`], holders, annotations, ...more };
   };
@@ -56,10 +56,17 @@ function drawApplications(random, tags, crowded) {
   const probe = { probe: 'http:80/', 'probe-rise': '2', 'probe-fall': random.pick(['2', '2', '3']) };
   const weights = random.chance(0.5) ? { weights: tags.map((tag, index) => `${tag}:${index + 1}`).join() } : {};
   const hosts = Array.from({ length: crowded ? CROWD.hosts : 0 }, (_, index) => `h${index}.cloud.example.com`);
+  const probed = failover('probed', tags, { ...probe, ...delay }, { probed: true });
+  // Whenever that order is not alphabetical at its start, it also gives two tiers, which the older version cannot read.
+  const [first, second, ...rest] = probed.order;
+  const tiers = !withOlder && rest.length > 0 && first > second ? [[first, second], rest] : undefined;
+  const spread = tiers
+    ? { strategy: 'failover', 'primary-geotag': tiers.map((tier) => tier.join('+')).join() }
+    : { strategy: 'roundRobin' };
   return [
-    failover('probed', tags, { ...probe, ...delay }, { probed: true }),
+    probed,
     failover('plain', random.chance(0.5) ? tags : random.shuffled(tags).slice(0, random.between(1, 2))),
-    application('spread', tags, { strategy: 'roundRobin', ...weights }),
+    application('spread', tags, { ...spread, ...weights }, { tiers }),
     ...(crowded ? [failover('crowd', tags, {}, { hosts })] : []),
   ];
 }

@@ -110,8 +110,9 @@ export class Truth {
     const { sites } = this.#world;
     if (!sites.some(({ routes }) => routes.has(application.name))) return 'NXDOMAIN';
     const serving = sites.filter((site) => serves(site, application));
-    const first = application.order?.find((tag) => serving.some((site) => site.tag === tag));
-    const chosen = application.order ? serving.filter(({ tag }) => tag === first) : serving;
+    const tiers = application.tiers ?? application.order?.map((tag) => [tag]);
+    const first = tiers?.find((tier) => serving.some(({ tag }) => tier.includes(tag)));
+    const chosen = tiers ? serving.filter(({ tag }) => first?.includes(tag)) : serving;
     return chosen.map(({ address }) => address).join();
   }
 

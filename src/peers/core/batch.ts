@@ -20,21 +20,22 @@ export function packBatch(tag: string, waiting: Set<string>, { facts }: FactTabl
   let sharedLength = 0;
   let last: { readonly standing: Standing; readonly place: number } | undefined;
 
-  function placeIn(list: unknown[], value: unknown, text: string): number {
+  function placeIn(list: unknown[], value: unknown, text: string, length = text.length): number {
     let place = places.get(text);
     if (place === undefined) {
       place = list.push(value) - 1;
       places.set(text, place);
-      sharedLength += text.length;
+      sharedLength += length;
     }
     return place;
   }
 
-  // A numbered Policy counts in full, which also bounds the `policy` frames that one batch brings.
+  // A Policy that is yet to be numbered counts in full, which bounds the `policy` frames that one batch brings.
   function placeOfPolicy(policy: Policy): number {
     const carried = wording.carried(policy);
     const text = policyText(carried);
-    return places.get(text) ?? placeIn(batch.policies, wording.entryFor(carried), text);
+    const length = wording.hasNumbered(text) ? 0 : text.length;
+    return placeIn(batch.policies, wording.entryFor(carried), text, length);
   }
 
   // Each host has a Standing object of its own, and in a burst they are all alike.
@@ -54,11 +55,7 @@ export function packBatch(tag: string, waiting: Set<string>, { facts }: FactTabl
       continue;
     }
     const { policy, standing } = fact;
-    batch.hosts.push([
-      host,
-      policy ? placeOfPolicy(policy) : null,
-      standing ? placeOf(standing) : null,
-    ]);
+    batch.hosts.push([host, policy ? placeOfPolicy(policy) : null, standing ? placeOf(standing) : null]);
   }
   return batch;
 }

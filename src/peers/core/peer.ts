@@ -206,7 +206,8 @@ export class Peer {
     if (source) this.#firstHeardAt = Math.min(this.#firstHeardAt, now);
     const unlinked = now - this.#firstHeardAt >= (this.link ? TIMING.firstLinkMs : 0);
     const linkVersion = this.link?.version ?? (unlinked ? NEVER_LINKED : undefined);
-    const reduced = source && source.origin.heard !== 'poll' ? source.reduces === true && linkVersion !== 1 : this.reduced;
+    const reduced =
+      source && source.origin.heard !== 'poll' ? source.reduces === true && linkVersion !== 1 : this.reduced;
     if (linkVersion === this.linkVersion && reduced === this.reduced) return;
     this.linkVersion = linkVersion;
     this.reduced = reduced;

@@ -50,20 +50,19 @@ export function restored(told: Policy | undefined, known: Policy | undefined): P
   return result;
 }
 
-/** Version 1 has the same three kinds of strategy as k8s_crd, and no member that is not a cluster. */
+/** Version 1 goes by place, to one cluster after another, or to all at once. Its members are all clusters. */
 function nearestStrategy(policy: Policy): Strategy {
   const descriptor = descriptorOf(policy.strategy);
-  if (descriptor.k8sCrd === 'geoip') return { type: 'geoip' };
+  const ranking = descriptor.rank(policy.strategy, []);
+  if (ranking.by !== 'tiers') return { type: 'geoip' };
   const isCluster = (tag: string) => !policy.externals?.some((external) => external.tag === tag);
   const share = shareOf(policy);
   const weights = share?.weights.filter(({ tag }) => isCluster(tag)) ?? [];
-  if (descriptor.k8sCrd === 'roundRobin') {
+  if (!descriptor.oneSite) {
     const mode = share?.mode === 'order' ? 'order' : 'draw';
     return weights.length > 0 ? { type: 'weighted', weights, mode } : { type: 'roundRobin' };
   }
-  const ranking = descriptor.rank(policy.strategy, []);
   const weightOf = (tag: string) => weights.find((weight) => weight.tag === tag)?.weight ?? 0;
-  const tiers = ranking.by === 'tiers' ? ranking.tiers : [];
-  const order = tiers.flatMap((tier) => tier.filter(isCluster).sort((a, b) => weightOf(b) - weightOf(a)));
+  const order = ranking.tiers.flatMap((tier) => tier.filter(isCluster).sort((a, b) => weightOf(b) - weightOf(a)));
   return { type: 'failover', order };
 }

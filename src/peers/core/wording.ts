@@ -30,6 +30,10 @@ export class PolicyWording {
     return this.#version === 1 ? reduced(policy) : policy;
   }
 
+  hasNumbered(text: string): boolean {
+    return this.#numbers.has(text);
+  }
+
   /** What stands for a carried Policy in a batch. A long one that has no number yet is sent first. */
   entryFor(policy: Policy): Policy | number {
     const text = policyText(policy);

@@ -144,7 +144,11 @@ describe('a link that is refused is reported, logged once, and the peer is polle
       tamper: replacing('"versions":[1,2],"from"', '"versions":[3],"from"'),
     },
     { reason: 'LinkWrongVersion', message: 'version 3', tamper: replacing('"version":2', '"version":3') },
-    { reason: 'LinkBadFrame', message: 'a Policy that was not sent', tamper: replacing('"policies":[', '"policies":[0,') },
+    {
+      reason: 'LinkBadFrame',
+      message: 'a Policy that was not sent',
+      tamper: replacing('"policies":[', '"policies":[0,'),
+    },
     { reason: 'LinkBadFrame', message: 'not JSON', tamper: replacing('"synced"', '') },
     {
       reason: 'LinkBadFrame',
