@@ -1,7 +1,7 @@
 // What a restarted replica takes from a route's DNSEndpoint, so that the restart moves no traffic.
 import * as z from 'zod/mini';
 import { ANNOTATION_KEYS } from './annotations.ts';
-import { clustersOf } from './decision.ts';
+import { clustersOf, type Decision } from './decision.ts';
 import type { Labels } from './object.ts';
 import { addressesSchema, parseJson, tagSchema } from './schemas.ts';
 import type { Heard } from './standing.ts';
@@ -32,6 +32,8 @@ const memorySchema = z.object({
       peers: z.optional(z.record(tagSchema, addressesSchema)),
       /** The same for externals. Under a probe with headers, those on standby too. */
       externals: z.optional(z.record(tagSchema, addressesSchema)),
+      /** What the clients of a `stop` rule get while it has no eligible member. */
+      lastKnown: z.optional(z.record(tagSchema, addressesSchema)),
       /** The count of ready endpoints that was last announced. */
       ready: z.optional(z.number()),
     }),
@@ -77,8 +79,14 @@ function hostMemory({ clusters, decision, failback, routes, local, policy }: Hos
     shared: routes.length > 1 || undefined,
     peers: answered((heard) => heard !== 'local' && heard !== 'external'),
     externals: policy.probe?.headers ? eligibleExternals(clusters) : answered((heard) => heard === 'external'),
+    lastKnown: lastKnownOf(decision),
     ready: local?.ready,
   };
+}
+
+function lastKnownOf({ answer }: Decision): HostMemory['lastKnown'] {
+  if (answer.type !== 'steered' || !answer.lastKnown?.length) return undefined;
+  return Object.fromEntries(answer.lastKnown.map(({ tag, addresses }) => [tag, [...addresses]]));
 }
 
 function eligibleExternals(clusters: HostState['clusters']): HostMemory['externals'] {

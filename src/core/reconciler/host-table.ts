@@ -89,7 +89,7 @@ export class HostTable {
 
     this.#departed.forget(host);
     this.#follow(host, policy, memory?.peers);
-    const heard = peers.standings(host);
+    const heard = withLastKnown(peers.standings(host), memory?.lastKnown ?? unheardIn(before));
     const externals = this.externals.of(host, policy, namespaceOf(routes[0]?.key) ?? '', heard, memory?.externals);
     const elsewhere = joined(heard, externals.members);
     const healthy = withReady(combine([first, ...others]), policy, judged, before?.local?.ready ?? memory?.ready);
@@ -182,6 +182,22 @@ export class HostTable {
 
 function joined(members: readonly ClusterStanding[], more: readonly ClusterStanding[]): readonly ClusterStanding[] {
   return more.length === 0 ? members : members.concat(more).sort((a, b) => compareText(a.tag, b.tag));
+}
+
+/** A peer that has not been heard since a restart has no addresses, and the clients of a `stop` rule still need them. */
+function withLastKnown(peers: readonly ClusterStanding[], known: HostMemory['lastKnown']): readonly ClusterStanding[] {
+  if (!known) return peers;
+  return peers.map((peer) =>
+    peer.standing.reason === 'NotHeard' && Object.hasOwn(known, peer.tag)
+      ? { ...peer, standing: { ...peer.standing, addresses: known[peer.tag] ?? [] } }
+      : peer,
+  );
+}
+
+function unheardIn(state: HostState | undefined): HostMemory['lastKnown'] {
+  if (!state?.policy.geoMap) return undefined;
+  const unheard = state.clusters.filter(({ standing }) => standing.reason === 'NotHeard');
+  return Object.fromEntries(unheard.map(({ tag, standing }) => [tag, [...standing.addresses]]));
 }
 
 function withProblems(state: HostState, { problems }: ExternalMembers): HostState {

@@ -2,7 +2,7 @@
 import { describe, expect, it } from 'vitest';
 import { application, endpointSlice, gateway, httpRoute, service } from '../../../local-playground/lab/objects.ts';
 import { kindOf } from '../../support/kinds.ts';
-import { HOST, up, World } from './world.ts';
+import { down, HOST, up, World } from './world.ts';
 
 const [EU, US] = ['127.0.1.1', '127.0.2.1'];
 const KEY = 'HTTPRoute/default/app';
@@ -71,4 +71,15 @@ describe.each(['HTTPRoute', 'Gateway'])('while %s is unread', (unread) => {
   it('it goes if the object turns out to be gone', () => {
     expect(restarted().read().local()?.eligible).toBeFalsy();
   });
+});
+
+it('gives the clients of a stop rule their last known addresses after a restart with that peer dead', () => {
+  const annotations = { strategy: 'roundRobin', 'geo-map': '10.0.0.0/8=us,stop' };
+  const first = new World().put(application({ name: 'app', addresses: ['192.0.2.1'], annotations })).start();
+  const next = first.hear('us', down('192.0.2.2')).successor();
+  const unheard = { eligible: false, reason: 'NotHeard', addresses: [] };
+  next.hear('us', unheard, { heard: 'pending' }).start().hear('us', unheard, { heard: 'expired' });
+  const { answer } = next.wait(100).reconciler.hosts.get(HOST).decision;
+  expect(answer.lastKnown).toEqual([{ tag: 'us', addresses: ['192.0.2.2'] }]);
+  expect(answer.clusters.map(({ tag }) => tag)).toEqual(['eu']);
 });
