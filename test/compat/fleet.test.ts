@@ -134,7 +134,10 @@ for (const transport of ['link', 'poll']) {
     });
 
     it('give the release the nearest Policy that it can read, and name it where `stop` does not hold', async () => {
-      const policyOf = async (name) => (await fleet.controller('eu').json(`/api/v1/hosts/${hostOf(name)}`)).policy;
+      async function policyOf(name) {
+        const { strategy, policy } = await fleet.controller('eu').json(`/api/v1/hosts/${hostOf(name)}`);
+        return { strategy, ...policy };
+      }
       for (const name of ['tiered', 'near', 'sticky']) await expectAnswer(fleet, name, ['us']);
       expect(await policyOf('tiered')).toMatchObject({ strategy: 'failover', order: ['us', 'eu', 'za'] });
       expect(await policyOf('tiered')).not.toHaveProperty('probe');

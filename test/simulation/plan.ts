@@ -57,7 +57,7 @@ function drawApplications(random, tags, crowded, withOlder) {
   const weights = random.chance(0.5) ? { weights: tags.map((tag, index) => `${tag}:${index + 1}`).join() } : {};
   const hosts = Array.from({ length: crowded ? CROWD.hosts : 0 }, (_, index) => `h${index}.cloud.example.com`);
   const probed = failover('probed', tags, { ...probe, ...delay }, { probed: true });
-  // Whenever that order is not alphabetical at its start, it also gives two tiers, which the older version cannot read.
+  // Half of those orders also give two tiers. The older version cannot read them.
   const [first, second, ...rest] = probed.order;
   const tiers = !withOlder && rest.length > 0 && first > second ? [[first, second], rest] : undefined;
   const spread = tiers

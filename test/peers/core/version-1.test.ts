@@ -94,7 +94,8 @@ describe('version 2', () => {
     expect(new Set(hosts.map((host) => eu.sees('us', host).policy)).size).toBe(1);
     expect(frames.filter((frame) => frame.includes('geoMap'))).toHaveLength(1);
     expect(sent('policy')[0].length).toBeLessThan(MAX_FRAME_BYTES / 2);
-    expect(sent('facts').length).toBeLessThanOrEqual(4);
+    // Two batches for each round, and one that the Policy itself filled.
+    expect(sent('facts')).toHaveLength(5);
   });
 
   it('numbers Policies anew past its limit, and the link stays up', () => {
