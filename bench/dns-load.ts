@@ -41,11 +41,11 @@ export function writeQueries(lab: Lab, hosts: number, style: QueryStyle): string
  * The median CPU microseconds that each server spends on a query. Each is warmed by one pass through its queries.
  * They then take turns, so that noise falls on all.
  */
-export async function costsOf(contenders: readonly Contender[]): Promise<number[]> {
+export async function costsOf(contenders: readonly Contender[], seconds = ROUND_SECONDS): Promise<number[]> {
   const costs = contenders.map((): number[] => []);
   for (const { server, queries } of contenders) await dnsperf(server.port, queries, ['-n', '1', '-t', '1']).output;
   for (let round = 0; round < ROUNDS; round++) {
-    for (const [at, contender] of contenders.entries()) costs[at].push(await costOf(contender));
+    for (const [at, contender] of contenders.entries()) costs[at].push(await costOf(contender, seconds));
   }
   return costs.map((each) => percentile(each, 0.5));
 }
@@ -68,9 +68,9 @@ export function readSummary(output: string): { completed: number; lost: number }
   return { completed, lost: figure(/Queries lost:\s+(\d+)/) };
 }
 
-async function costOf({ server, queries }: Contender): Promise<number> {
+async function costOf({ server, queries }: Contender, seconds: number): Promise<number> {
   const before = cpuSeconds(server.process.pid);
-  const output = await dnsperf(server.port, queries, ['-l', String(ROUND_SECONDS), '-t', '1']).output;
+  const output = await dnsperf(server.port, queries, ['-l', String(seconds), '-t', '1']).output;
   return ((cpuSeconds(server.process.pid) - before) * 1e6) / readSummary(output).completed;
 }
 

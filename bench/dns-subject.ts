@@ -3,7 +3,7 @@ import { createSocket } from 'node:dgram';
 import { pino } from 'pino';
 // The built responder is measured, since a loader's transform and thread would count against it.
 import { startResponder } from '../dist/dns/server/responder.js';
-import { answerOf, type HostKind, hostName, ZONE } from './dns-hosts.ts';
+import { answerOf, type HostKind, hostName, LOCATIONS, ZONE } from './dns-hosts.ts';
 
 const [port, kind, hosts, database] = process.argv.slice(2);
 
@@ -22,6 +22,7 @@ if (kind === 'echo') {
       rateLimit: 1000,
       rateLimitExempt: [],
       maxConnections: 1000,
+      locations: LOCATIONS,
       geoip: database ? { database, fields: ['country.iso_code', 'continent.code'] } : undefined,
     },
     zones: [ZONE],

@@ -8,6 +8,16 @@ import { header, opt, option, query, question, words } from '../dns/support/pack
 
 const FLEET = clusters({ eu: ['127.0.1.1', '2001:db8::1'], us: ['127.0.2.1', '127.0.1.1'], za: ['2001:db8::3'] });
 const WEIGHTED = FLEET.map((cluster, index) => ({ ...cluster, weight: index + 1 }));
+const STEERED = {
+  type: 'steered',
+  clusters: WEIGHTED,
+  rules: [
+    { clients: ['10.1.0.0/16', '2001:db8::/60'], tiers: [['gone']], stop: true },
+    { clients: ['10.1.2.0/25', 'country:DE'], tiers: [['za'], ['eu', 'us']] },
+  ],
+  ranking: { by: 'distance' },
+  mode: 'sticky',
+} as const;
 const CONTENT = {
   hosts: {
     '@': serving('127.0.1.1'),
@@ -18,6 +28,9 @@ const CONTENT = {
     e: { type: 'empty' },
     g: { type: 'geo', clusters: FLEET },
     l: alias('l'),
+    m: STEERED,
+    f: { ...STEERED, fallback: { type: 'alias', hostname: fullName('m') } },
+    k: { ...STEERED, ranking: { by: 'tiers', tiers: [['za']] }, lastKnown: clusters({ gone: ['127.0.4.1'] }) },
     o: { type: 'weighted', mode: 'order', clusters: WEIGHTED },
     u: { type: 'unknown' },
     '*.w': { type: 'clusters', clusters: FLEET },
@@ -35,7 +48,9 @@ const CONTENT = {
 export const SEEDS: readonly Buffer[] = [
   ...Object.keys({ ...CONTENT.hosts, ...CONTENT.statics }).map((name) => query(fullName(name))),
   ...['AAAA', 'TXT', 'NS', 'SOA', 'ANY'].map((type) => query(fullName('@'), type, { edns: {} })),
-  ...['10.1.2.0/24', '2001:db8::/56'].map((subnet) => query(fullName('g'), 'A', { subnet })),
+  ...['10.1.2.0/24', '2001:db8::/56'].flatMap((subnet) =>
+    [...'gmfk'].map((name) => query(fullName(name), 'A', { subnet })),
+  ),
   query(fullName('b'), 'A', { edns: { size: 600, flags: 0x8000, options: [option(10, [1, 2, 3, 4, 5, 6, 7, 8])] } }),
   Buffer.concat([header([1, 0, 1, 1]), question(fullName('@'), 'IXFR'), words(0xc00c, 6, 1, 0, 0, 0), opt()]),
 ];
@@ -45,7 +60,13 @@ export function createTarget(): (packet: Buffer) => Buffer | undefined {
   // The clock stands still, so any source but loopback is over the limit after its first query.
   const { authority } = authorityWith(CONTENT, { rateLimit: 1 });
   const find = ([first = 0]: readonly number[]) => ({ record: first % 3 || undefined, prefixLength: 8 });
-  authority.useGeo(new GeoLocator({ find, read: ([first = 0]) => ({ site: ['', 'eu', 'us'][first % 3] }) }, ['site']));
+  const records = [
+    {},
+    { site: 'eu', country: { iso_code: 'DE' } },
+    { site: 'us', location: { latitude: 1, longitude: 2 } },
+  ];
+  const database = { find, read: ([first = 0]: readonly number[]) => records[first % 3], hasLocations: true };
+  authority.useGeo(new GeoLocator(database, ['site'], new Map([['us', { latitude: 39, longitude: -77 }]])));
 
   return (packet) => {
     // The id has no other effect, so it lets a mutation choose how the packet arrives.

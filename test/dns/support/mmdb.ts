@@ -4,7 +4,7 @@ import ipaddr from 'ipaddr.js';
 export type Value = string | number | readonly Value[] | { readonly [key: string]: Value };
 type Branch = { children: (Branch | Value | undefined)[]; index: number };
 
-const KIND = { pointer: 1, string: 2, uint32: 6, map: 7, array: 11 };
+const KIND = { pointer: 1, string: 2, double: 3, uint32: 6, map: 7, array: 11 };
 
 /** The networks must not overlap. A map that stands in several records is stored once, as in real databases. */
 export function buildMmdb(
@@ -73,7 +73,9 @@ function bitsOf(network: string, ipVersion: 4 | 6): number[] {
 /** Strings, maps and lists have fewer than 29 elements, so that their size fits the control byte. */
 function encode(value: Value, out: number[], offsets: Map<Value, number>): void {
   const uint32 = (number: number) => [24, 16, 8, 0].map((shift) => (number >>> shift) & 0xff);
-  if (typeof value === 'number') out.push((KIND.uint32 << 5) | 4, ...uint32(value));
+  if (typeof value === 'number' && value !== value >>> 0) {
+    out.push((KIND.double << 5) | 8, ...Buffer.from(Float64Array.of(value).buffer).reverse());
+  } else if (typeof value === 'number') out.push((KIND.uint32 << 5) | 4, ...uint32(value));
   else if (typeof value === 'string') out.push((KIND.string << 5) | value.length, ...Buffer.from(value));
   else if (offsets.has(value)) out.push((KIND.pointer << 5) | 0x18, ...uint32(offsets.get(value)));
   else {

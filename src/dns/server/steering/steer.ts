@@ -1,7 +1,7 @@
 // The one way from an Answer and a client to members: the client's rule, then the tier, then the share of it.
 import type { Tier } from '../../../model/steering.ts';
-import { kilometres } from '../geo/distance.ts';
-import type { GeoEntry, GeoLocator } from '../geo/locator.ts';
+import { type GlobePoint, kilometres } from '../geo/distance.ts';
+import type { GeoLocator, GeoPlace, Sites } from '../geo/locator.ts';
 import type { FamilyAnswer, FamilyName, Pool, PreparedAnswer, Steering } from '../zone/answers.ts';
 import { type Client, Whereabouts } from './client.ts';
 import { draw, drawOrder, stick, stickyBits } from './share.ts';
@@ -33,6 +33,8 @@ export class Choice {
   readonly #client: Client;
   readonly #geo: GeoLocator | undefined;
   #whereabouts: Whereabouts | undefined;
+  /** Some tier of the client's has a member, in either family. */
+  #hasMember = false;
 
   constructor(answer: PreparedAnswer, family: FamilyName, client: Client, geo: GeoLocator | undefined) {
     this.#answer = answer;
@@ -73,22 +75,23 @@ export class Choice {
     const { map, ranking, fallback, lastKnown } = steering;
     this.rule = this.#ruleOf(steering);
     const rule = this.rule === undefined ? undefined : map?.rules[this.rule];
-    let isOpen = rule !== undefined && this.#firstTier(rule.tiers, pools, 'rule');
-    if (this.tier.length > 0 || (isOpen && steering.oneSite)) return;
+    if (rule && this.#takeFirst(rule.tiers, pools, 'rule')) return;
     if (!rule?.stop) {
-      if (ranking.by === 'tiers') isOpen = this.#firstTier(ranking.tiers, pools, 'strategy') || isOpen;
-      else {
-        this.#rank(steering, pools.filter(hasFamily));
-        isOpen = pools.length > 0;
-      }
+      if (ranking.by === 'tiers') this.#takeFirst(ranking.tiers, pools, 'strategy');
+      else this.#takeNear(steering, pools);
     }
-    // A client with a member that lacks the family is told so, as it is by any host.
-    if (isOpen) return;
-    this.from = (fallback ?? lastKnown)?.[family];
-    if (fallback) this.outcome = 'fallback';
-    else if (rule?.stop && this.#firstTier(rule.tiers, this.from?.layout.pools ?? NONE, 'rule')) {
-      this.outcome = 'lastKnown';
-    } else this.outcome = 'servfail';
+    // A client whose members lack the family is told so, as by any host.
+    if (this.#hasMember) return;
+    if (fallback) {
+      this.from = fallback[family];
+      this.outcome = 'fallback';
+    } else if (rule?.stop) {
+      this.from = lastKnown?.[family];
+      const own = this.from?.layout.pools.filter(({ tag }) => rule.tiers.some((tier) => tier.includes(tag))) ?? NONE;
+      this.tier = own.filter(hasFamily);
+      this.tierFrom = 'rule';
+      this.outcome = own.length > 0 ? 'lastKnown' : 'servfail';
+    }
   }
 
   /** The most specific: the longest network, then subdivision, country, continent and `*`. */
@@ -108,64 +111,75 @@ export class Choice {
     return map.others;
   }
 
-  /** Takes the first tier that will do. False when none has any member, in either family. */
-  #firstTier(tiers: readonly Tier[], pools: readonly Pool[], from: Choice['tierFrom']): boolean {
-    let isOpen = false;
+  /** False when the next tier must be tried. A tier's standby members are used only when it has no other. */
+  #take(members: readonly Pool[]): boolean {
+    if (members.length === 0) return false;
+    this.#hasMember = true;
+    const inUse = members.every(isActive) || !members.some(isActive) ? members : members.filter(isActive);
+    this.tier = inUse.every(hasFamily) ? inUse : inUse.filter(hasFamily);
+    return this.tier.length > 0 || this.#answer.steering?.oneSite === true;
+  }
+
+  #takeFirst(tiers: readonly Tier[], pools: readonly Pool[], from: Choice['tierFrom']): boolean {
     for (let index = 0; index < tiers.length; index++) {
-      const members = pools.filter(({ tag }) => tiers[index]?.includes(tag));
-      if (members.length === 0) continue;
-      isOpen = true;
-      const usable = members.every(hasFamily) ? inUse(members) : inUse(members).filter(hasFamily);
-      if (usable.length === 0 && !this.#answer.steering?.oneSite) continue;
-      this.tier = usable;
+      if (!this.#take(pools.filter(({ tag }) => tiers[index]?.includes(tag)))) continue;
       this.tierFrom = from;
       this.tierIndex = index;
-      break;
+      return true;
     }
-    return isOpen;
+    return false;
   }
 
-  #rank(steering: Steering, pools: readonly Pool[]): void {
+  #takeNear(steering: Steering, pools: readonly Pool[]): void {
     const geo = this.#geo;
-    const entry = geo && pools.length > 1 ? this.#where().entry() : undefined;
-    const near =
-      geo && entry && (this.#byDistance(steering, pools, geo, entry) ?? this.#byPlace(steering, pools, geo, entry));
-    this.tier = inUse(near ?? pools);
-  }
-
-  #byDistance(steering: Steering, pools: readonly Pool[], geo: GeoLocator, entry: GeoEntry): Pool[] | undefined {
-    const point = steering.ranking.by === 'distance' ? geo.pointOf(entry) : undefined;
-    if (!point) return undefined;
-    steering.points = geo.pointsOf(steering.members, steering.points);
-    const distances = steering.points.each.map((points) => kilometres(point, points));
-    let least = Number.POSITIVE_INFINITY;
-    for (const { member } of pools) least = Math.min(least, distances[member] ?? least);
-    if (Number.isFinite(least)) this.distanceKm = least;
-    return pools.filter(({ member }) => (distances[member] ?? least) <= least + SAME_DISTANCE_KM);
-  }
-
-  /** The members that match the client on the first field on which any does. */
-  #byPlace(steering: Steering, pools: readonly Pool[], geo: GeoLocator, entry: GeoEntry): Pool[] | undefined {
-    const place = geo.placeOf(entry);
-    steering.places = geo.placesOf(steering.members, steering.places);
-    const { each } = steering.places;
-    for (let index = 0; index < place.length; index++) {
-      const value = place[index];
-      if (value === undefined) continue;
-      const matches = pools.filter(({ member }) => each[member]?.some((own) => own[index] === value));
-      if (matches.length === 0) continue;
-      this.field = geo.fields[index];
-      this.value = value;
-      return matches;
+    const entry = geo && hasChoice(pools) ? this.#where().entry() : undefined;
+    if (geo && entry) {
+      const point = steering.ranking.by === 'distance' ? geo.pointOf(entry) : null;
+      if (point) {
+        steering.points = geo.pointsOf(steering.members, steering.points);
+        this.#takeClosest(point, steering.points, pools);
+        return;
+      }
+      steering.places = geo.placesOf(steering.members, steering.places);
+      if (this.#takeMatching(geo.placeOf(entry), steering.places, pools)) return;
     }
-    return undefined;
+    this.#take(pools);
+  }
+
+  /** Members with no location are infinitely far, and so the last tier. */
+  #takeClosest(client: GlobePoint, sites: Sites<GlobePoint>, pools: readonly Pool[]): void {
+    const distances = sites.each.map((points) => kilometres(client, points));
+    for (let passed = -1; passed < Number.POSITIVE_INFINITY; ) {
+      let least = Number.POSITIVE_INFINITY;
+      for (const distance of distances) if (distance > passed && distance < least) least = distance;
+      const isInTier = (distance = 0) => distance >= least && distance <= least + SAME_DISTANCE_KM;
+      if (this.#take(pools.filter(({ member }) => isInTier(distances[member])))) {
+        if (Number.isFinite(least)) this.distanceKm = least;
+        return;
+      }
+      passed = least + SAME_DISTANCE_KM;
+    }
+  }
+
+  #takeMatching(client: GeoPlace, { each }: Sites<GeoPlace>, pools: readonly Pool[]): boolean {
+    for (let index = 0; index < client.length; index++) {
+      const value = client[index];
+      if (value === undefined) continue;
+      if (!this.#take(pools.filter(({ member }) => each[member]?.some((own) => own[index] === value)))) continue;
+      this.field = this.#geo?.fields[index];
+      this.value = value;
+      return true;
+    }
+    return false;
   }
 }
 
 const hasFamily = ({ start, end }: Pool) => end > start;
 const isActive = ({ weight }: Pool) => weight > 0;
 
-/** A tier's standby members are used only when it has no other. */
-function inUse(pools: readonly Pool[]): readonly Pool[] {
-  return pools.every(isActive) || !pools.some(isActive) ? pools : pools.filter(isActive);
+/** With one member that has the family, every client comes to it, unless it is standby to another. */
+function hasChoice(pools: readonly Pool[]): boolean {
+  let choices = 0;
+  for (const pool of pools) if (hasFamily(pool)) choices += isActive(pool) ? 1 : pools.length;
+  return choices > 1;
 }
