@@ -5,6 +5,8 @@ import { CONTROLLER_NAMESPACE, endpointSlice, gateway, httpRoute, ingress, servi
 
 export const FAILOVER_HOST = `failover.${ZONE}`;
 export const WEIGHTED_HOST = `weighted.${ZONE}`;
+export const TIERED_HOST = `tiered.${ZONE}`;
+export const NEAREST_HOST = `nearest.${ZONE}`;
 
 const APPLICATION = 'hello';
 
@@ -22,6 +24,18 @@ export function exampleObjects(address: string, probePort: number | undefined): 
       service: APPLICATION,
       addresses: [address],
       annotations: { strategy: 'failover', 'primary-geotag': 'eu,us,za', ...common },
+    }),
+    ingress({
+      name: 'tiered',
+      service: APPLICATION,
+      addresses: [address],
+      annotations: { strategy: 'failover', 'primary-geotag': 'eu+us,za', ...common },
+    }),
+    ingress({
+      name: 'nearest',
+      service: APPLICATION,
+      addresses: [address],
+      annotations: { strategy: 'nearest', ...common },
     }),
     gateway({ name: 'public', addresses: [address] }),
     httpRoute({

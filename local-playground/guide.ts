@@ -1,8 +1,9 @@
 import { relative } from 'node:path';
 import { printLine } from '../src/cli/output.ts';
-import { FAILOVER_HOST } from './examples.ts';
+import { FAILOVER_HOST, NEAREST_HOST } from './examples.ts';
 import { ZONE } from './lab/objects.ts';
 import { findProgram, REPOSITORY } from './lab/programs.ts';
+import { CLIENTS } from './places.ts';
 import { type Playground, TAGS } from './playground.ts';
 
 /** Commands to paste into another terminal, each alone on its line. */
@@ -11,6 +12,11 @@ export function printGuide({ sites, nameServers, parentPort, httpPort, fleet }: 
   const fronted = TAGS.find((tag) => nameServers[tag].viaCoreDns);
 
   printLine();
+  printLine(`Ask for a client in ${Object.keys(CLIENTS).join(', ')}:`, 'dim');
+  for (const { network } of Object.values(CLIENTS)) {
+    printLine(`dig @${nameServers.us.host} -p ${nameServers.us.port} +subnet=${network} +short ${NEAREST_HOST}`);
+  }
+
   printLine(`Ask eu, us and za${fronted ? ` (${fronted} through CoreDNS)` : ''}, from another terminal:`, 'dim');
   for (const { host, port } of Object.values(nameServers)) printLine(`dig @${host} -p ${port} +short ${FAILOVER_HOST}`);
 

@@ -8,6 +8,7 @@ import { findProgram } from './lab/programs.ts';
 import { apiSites, folderSites, type Site, WebServer } from './lab/site.ts';
 import type { Mode } from './mode.ts';
 import { startParent } from './parent.ts';
+import { writePlaces } from './places.ts';
 import { note, stepsUntil } from './progress.ts';
 import { networkSwitch, type SiteSwitches, type Switch, siteSwitches } from './switches.ts';
 
@@ -68,6 +69,7 @@ export async function startPlayground(lab: Lab, options: PlaygroundOptions): Pro
     for (const site of all) await site.objects.apply(...exampleObjects(site.address, httpPort));
   });
 
+  const places = writePlaces(lab.directory);
   const fleet = await step('Start three linked controllers', () =>
     Fleet.start(lab, all, {
       linked: true,
@@ -76,6 +78,7 @@ export async function startPlayground(lab: Lab, options: PlaygroundOptions): Pro
       env: ({ tag, apiServer }, own) => {
         const { host, port, viaCoreDns } = nameServers[tag as Tag];
         return {
+          ...places,
           DNS_ADDRESS: [`127.0.0.1:${own.dns}`, ...(viaCoreDns ? [] : [`${host}:${port}`])].join(','),
           EDGE_DNS_SERVERS: `127.0.0.1:${ports.parent}`,
           EXTDNS_ENABLED: String(apiServer !== undefined),

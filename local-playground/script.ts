@@ -1,9 +1,11 @@
 import { printLine } from '../src/cli/output.ts';
 import type { Host } from '../src/http/admin/api.ts';
-import { FAILOVER_HOST, WEIGHTED_HOST } from './examples.ts';
+import { askFor } from './ask.ts';
+import { FAILOVER_HOST, NEAREST_HOST, TIERED_HOST, WEIGHTED_HOST } from './examples.ts';
 import { addressesOf, dig } from './lab/dns.ts';
 import { ZONE } from './lab/objects.ts';
 import { waitUntil } from './lab/wait.ts';
+import { type City, CLIENTS } from './places.ts';
 import { type Playground, TAGS, type Tag } from './playground.ts';
 import { stepsUntil } from './progress.ts';
 import { answerTable } from './table.ts';
@@ -21,17 +23,26 @@ export async function playScript(playground: Playground, signal: AbortSignal): P
     await step('The parent zone delegates to all three clusters', () => check.delegation());
     await step('Every cluster answers failover with eu', () => check.failover('eu'));
     await step('Every cluster spreads weighted over eu, us and za', () => check.weighted(['eu', 'us', 'za']));
+    await step('Every cluster answers tiered with its first tier, eu and us', () => check.tiered(['eu', 'us']));
+    await step('nearest sends Paris to eu, Chicago to us and Nairobi to za', async () => {
+      await check.nearest('Paris', 'eu');
+      await check.nearest('Chicago', 'us');
+      await check.nearest('Nairobi', 'za');
+    });
     await printAnswers();
 
     await step('Stop the application in eu: us takes over', async () => {
       await eu.application.set(true);
       await check.failover('us');
       await check.weighted(['us', 'za']);
+      await check.tiered(['us']);
+      await check.nearest('Paris', 'us');
     });
     await printAnswers();
     await step('Stop it in us too: za takes over', async () => {
       await us.application.set(true);
       await check.failover('za');
+      await check.tiered(['za']);
     });
     await step('Start both: eu takes it back', async () => {
       await us.application.set(false);
@@ -106,6 +117,22 @@ class Checks {
         for (let query = 0; query < 40; query++) seen.add(await this.#ask(asked, WEIGHTED_HOST));
         return [...seen].sort().join(' ');
       });
+    }
+  }
+
+  async tiered(tags: readonly Tag[]): Promise<void> {
+    const addresses = tags.map((tag) => this.#addressOf(tag)).join();
+    for (const asked of this.#running()) {
+      await this.#expect(`${asked}'s answer for tiered`, addresses, () => this.#ask(asked, TIERED_HOST));
+    }
+  }
+
+  async nearest(city: City, tag: Tag): Promise<void> {
+    for (const asked of this.#running()) {
+      const { host, port } = this.#playground.nameServers[asked];
+      await this.#expect(`${asked}'s answer for ${city}`, this.#addressOf(tag), async () =>
+        (await askFor(CLIENTS[city].network, NEAREST_HOST, port, host)).join(),
+      );
     }
   }
 

@@ -3,7 +3,7 @@ import type { Host, Page } from '../src/http/admin/api.ts';
 import type { Controller } from './lab/controller.ts';
 import { ZONE } from './lab/objects.ts';
 
-const MAX_HOSTS = 5;
+const MAX_HOSTS = 7;
 const COLUMN_WIDTH = 20;
 
 /** What each cluster answers for each host, as its own controller tells it. */
@@ -51,5 +51,6 @@ function cellOf(host: Host | undefined): Cell {
     if (serving.length === 1) return `${tag} ${addresses[0]}`;
     return share === undefined ? tag : `${tag} ${Math.round(share * 100)}%`;
   });
-  return { text: parts.join(' '), color: host.state === 'Healthy' ? 'green' : 'yellow' };
+  const placed = serving.some(({ share }) => share === undefined) ? ' by client' : '';
+  return { text: parts.join(' ') + placed, color: host.state === 'Healthy' ? 'green' : 'yellow' };
 }

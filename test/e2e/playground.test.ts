@@ -56,10 +56,11 @@ describeWith(['tmux', 'ps', 'dig'], 'the playground in a terminal', () => {
     lab.defer(() => tmux('kill-server'));
     tmux('set-option', 'remain-on-exit', 'on');
     await expect.poll(screen, PATIENTLY).toMatch(/failover( +eu 127\.0\.1\.1){3}/);
+    await expect.poll(screen, PATIENTLY).toMatch(/nearest( +eu us za by client){3}\ntiered( +eu 50% us 50%){3}/);
 
     tmux('send-keys', '1');
     await expect.poll(screen, PATIENTLY).toMatch(/failover( +us 127\.0\.2\.1){3}/);
-    const digLines = screen().match(/^dig @127\.\S+ -p \d+ \+short \S+/gm) ?? [];
+    const digLines = tmux('capture-pane', '-p', '-S', '-').match(/^dig @127\.\S+ -p \d+ \+short \S+/gm) ?? [];
     const answers = digLines.map((line) => String(execFileSync(program('dig'), line.split(' ').slice(1))).trim());
     expect(answers).toEqual(['127.0.2.1', '127.0.2.1', '127.0.2.1']);
 

@@ -53,7 +53,7 @@ describe('the examples', () => {
 
   it('pass plan', async () => {
     const result = await gslbLite(['plan', '-f', 'examples', '--dns-zone', 'cloud.example.com']);
-    expect(result).toMatchObject({ code: 0, stdout: expect.stringMatching(/^4 hosts, 0 errors/m) });
+    expect(result).toMatchObject({ code: 0, stdout: expect.stringMatching(/^8 hosts, 0 errors/m) });
   });
 
   it("on a central Gateway give the Gateway's address once a pod is ready", async () => {

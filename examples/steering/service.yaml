@@ -1,0 +1,11 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: web
+  namespace: steering
+spec:
+  selector:
+    app: web
+  ports:
+    - port: 80
+      targetPort: 8080
