@@ -53,17 +53,30 @@ async function differences(network: Network, server: NameServer, hosts: readonly
   return found;
 }
 
-async function unexpectedAnswer(network: Network, server: NameServer, { host, answer }: Host) {
+async function unexpectedAnswer(network: Network, server: NameServer, subject: Host) {
+  const { host, answer } = subject;
   const ipv6 = answer.addresses.length > 0 && answer.addresses.every(isIpv6);
   const reply = await ask(network, { server: server.address, name: host, type: ipv6 ? 'AAAA' : 'A' });
   if (typeof reply === 'string') return 'unanswered';
   // k8s_crd has no other way to say that a host has no address.
   if (reply.rcode === 'NXDOMAIN' && answer.addresses.length === 0 && !answer.cname) return undefined;
+  if (reply.rcode === 'SERVFAIL' && answer.stranded) return undefined;
   if (reply.rcode !== 'NOERROR') return reply.rcode;
   const given = sortedUnique(reply.answers.filter(({ name }) => name === host).map(({ data }) => data));
-  const expected = answer.cname ? [answer.cname] : answer.addresses.filter((address) => isIpv6(address) === ipv6);
-  const agrees = variesByQuery(answer.reason)
-    ? given.length > 0 && given.every((address) => expected.includes(address))
-    : sameList(given, expected);
-  return agrees ? undefined : some(given, 4) || 'empty';
+  return couldGet(subject, given, ipv6) ? undefined : some(given, 4) || 'empty';
+}
+
+/** Whether some client could get these records, sorted, from this cluster. */
+export function couldGet({ answer, clusters }: Host, given: readonly string[], ipv6: boolean): boolean {
+  const { cname, addresses, steered, stranded = [] } = answer;
+  const ofFamily = (address: string) => isIpv6(address) === ipv6;
+  const expected = cname ? [cname] : addresses.filter(ofFamily);
+  const serving = clusters.filter((member) => member.serving);
+  // The tier that a client gets may have only the other family.
+  if (given.length === 0 && steered) return serving.some((member) => !member.addresses.some(ofFamily));
+  // Each cluster resolves an external's hostname itself, and may be told addresses that we were not.
+  const resolved = serving.some((member) => member.byHostname);
+  if (!steered && !resolved && !variesByQuery(answer.reason)) return sameList(given, expected);
+  const isForeign = (address: string) => resolved && !clusters.some((member) => member.addresses.includes(address));
+  return given.length > 0 && given.every((each) => [...expected, ...stranded].includes(each) || isForeign(each));
 }

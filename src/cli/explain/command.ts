@@ -12,8 +12,8 @@ export function define(command: Command): void {
   command
     .description('Says why a host gets its answer. Exits with 1 when the name is not served, and says why not.')
     .argument('<host>', 'a name, or a URL')
-    .option('--client <ip>', 'also show what this client gets, for geoip')
-    .option('--without <tags>', 'also show what would be answered if these clusters were lost', append)
+    .option('--client <ip>', 'also show what this client gets, and by which rule, tier and share')
+    .option('--without <tags>', 'also show what would be answered if these clusters or externals were lost', append)
     .addOption(outputOption());
   addAdminOptions(command).action(async (text: string, { client, without, output }: ExplainOptions) => {
     const name = nameIn(text);

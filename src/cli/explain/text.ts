@@ -7,14 +7,16 @@ import {
   checksOf,
   heardText,
   moveText,
-  percent,
+  outcomeFacts,
   policyFacts,
+  ruleText,
   STALE_VIEW,
 } from '../../http/admin/page/words.ts';
 import { type Cell, paint, printable, printLine, printSection } from '../output.ts';
 import { printProblems, STATE_COLORS, standingCell } from '../status/text.ts';
 
 const LABEL_WIDTH = 16;
+const RULES_SHOWN = 20;
 
 export function printExplanation(asked: string, host: HostDetail, { tag, now, stale }: Cluster): void {
   if (asked !== host.host) printLine(`${asked} is answered by a wildcard.`);
@@ -29,6 +31,12 @@ export function printExplanation(asked: string, host: HostDetail, { tag, now, st
   for (const [name, value] of policyFacts(host)) printFact(name, value);
   if (host.failbackAt) printFact('Failback in', age(now, host.failbackAt));
 
+  const rules = host.policy.geoMap ?? [];
+  const more = rules.length > RULES_SHOWN ? [`and ${rules.length - RULES_SHOWN} more, which -o json lists`] : [];
+  printSection(
+    ['GEO-MAP RULE'],
+    [...rules.slice(0, RULES_SHOWN).map(ruleText), ...more].map((line) => [line]),
+  );
   printSection(
     ['CLUSTER', 'STANDING', 'CHANGED', 'KNOWN', 'ADDRESSES', 'CAUSE'],
     host.clusters.map((cluster) => [
@@ -63,15 +71,12 @@ export function printExplanation(asked: string, host: HostDetail, { tag, now, st
   if (host.client) printOutcome(`For the client ${host.client.address}`, host.client);
 }
 
-function printOutcome(title: string, { answer, rule, shares = {} }: OutcomeJson): void {
+function printOutcome(title: string, outcome: OutcomeJson): void {
   printLine();
   printLine(title, 'bold');
-  printFact('Answer', answerText(answer));
-  printFact('Why', rule);
-  const parts = Object.entries(shares).map(([tag, share]) => `${tag} ${percent(share)}`);
-  if (parts.length > 0) printFact('Shares', parts.join(', '));
+  for (const [name, value] of outcomeFacts(outcome)) printFact(name, value);
 }
 
 function printFact(name: string, value: string): void {
-  printLine(`${name}:`.padEnd(LABEL_WIDTH) + value);
+  printLine(`${name}: `.padEnd(LABEL_WIDTH) + value);
 }

@@ -3,6 +3,7 @@ import {
   age,
   answerText,
   counted,
+  externalsOf,
   STALE_VIEW,
   type StandingLook,
   standingLook,
@@ -41,7 +42,7 @@ export function printStatus({ cluster, hosts, peers, problems }: StatusReport): 
     printLine(cluster.hosts.total > 0 ? 'No host matches.' : 'No route has k8gb.io/strategy yet.');
   else
     printTable(
-      hostHeader(cluster),
+      hostHeader(cluster, hosts),
       hosts.map((host) => hostCells(host, cluster)),
     );
   printSection(
@@ -51,14 +52,17 @@ export function printStatus({ cluster, hosts, peers, problems }: StatusReport): 
   printProblems(problems);
 }
 
-export function hostHeader({ clusters }: Cluster): string[] {
-  return ['HOST', 'STATE', 'STRATEGY', ...clusters.map(({ tag }) => tag.toUpperCase()), 'ANSWER'];
+export function hostHeader({ clusters }: Cluster, hosts: readonly Host[]): string[] {
+  const external = hosts.some((host) => externalsOf(host).length > 0) ? ['EXTERNAL'] : [];
+  return ['HOST', 'STATE', 'STRATEGY', ...clusters.map(({ tag }) => tag.toUpperCase()), 'ANSWER', ...external];
 }
 
 export function hostCells(host: Host, { clusters }: Cluster): Cell[] {
   const standings = clusters.map(({ tag }) => standingCell(host.clusters.find((cluster) => cluster.tag === tag)));
   const state = { text: host.state, color: STATE_COLORS[host.state] };
-  return [host.host, state, host.strategy, ...standings, answerText(host.answer, ADDRESSES_SHOWN)];
+  const externals = externalsOf(host).map((member) => `${member.tag} ${standingLook(member)[1]}`);
+  const cells = [host.host, state, host.strategy, ...standings, answerText(host.answer, ADDRESSES_SHOWN)];
+  return externals.length > 0 ? [...cells, externals.join(', ')] : cells;
 }
 
 export function standingCell(cluster: HostInCluster | undefined): Cell {

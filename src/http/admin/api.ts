@@ -38,6 +38,10 @@ export type HostInCluster = {
   readonly addresses: readonly string[];
   readonly heard: string;
   readonly via?: string;
+  /** Set for an external whose addresses each cluster looks up by itself. */
+  readonly byHostname?: true;
+  /** Its ready endpoints, under `weight-by`. */
+  readonly ready?: number;
   /** Whether it has a route for the host. Absent when that cannot be told. */
   readonly hasRoute?: boolean;
   /** When its reason last changed. Absent when it has not since this replica became ready. */
@@ -51,6 +55,10 @@ export type AnswerJson = {
   readonly addresses: readonly string[];
   readonly cname?: string;
   readonly ttl: number;
+  /** Set when tiers, rules or shares leave each query a part of `addresses`. */
+  readonly steered?: true;
+  /** What the clients of a `stop` rule with no eligible member get: addresses or a hostname. With none, SERVFAIL. */
+  readonly stranded?: readonly string[];
 };
 
 export type Host = {
@@ -65,13 +73,26 @@ export type Host = {
   readonly problems: readonly RouteProblem[];
 };
 
+export type GeoRuleJson = {
+  readonly clients: readonly string[];
+  readonly tiers: readonly (readonly string[])[];
+  readonly stop?: true;
+};
+
 export type PolicyJson = {
   /** The cluster whose annotations gave it. */
   readonly from: string;
   readonly order?: readonly string[];
   readonly weights?: Readonly<Record<string, number>>;
   readonly weightMode?: string;
+  readonly tiers?: readonly (readonly string[])[];
+  readonly weightBy?: string;
+  readonly geoMap?: readonly GeoRuleJson[];
+  /** By name: addresses and hostnames. */
+  readonly externals?: Readonly<Record<string, readonly string[]>>;
   readonly probe?: string;
+  /** What the `probe-*` annotations add to the request and ask of the reply. Headers are only named. */
+  readonly probeOptions?: Readonly<Record<string, unknown>>;
   readonly whenAllDown: 'empty' | 'all' | 'fallback';
   readonly fallback?: readonly string[];
   readonly failbackDelaySeconds: number;
@@ -95,6 +116,16 @@ export type OutcomeJson = {
   readonly shares?: Readonly<Record<string, number>>;
 };
 
+export type ClientJson = OutcomeJson & {
+  readonly address: string;
+  /** The `geo-map` rule that matches it. */
+  readonly geoRule?: GeoRuleJson;
+  /** The members among which its traffic is shared. */
+  readonly tier?: readonly string[];
+  /** The length of the prefix for which a resolver may reuse the answer. */
+  readonly scope?: number;
+};
+
 export type HostDetail = Host & {
   readonly rule: string;
   readonly policy: PolicyJson;
@@ -107,7 +138,7 @@ export type HostDetail = Host & {
   /** With `?without=`. */
   readonly without?: OutcomeJson & { readonly lost: readonly string[] };
   /** With `?client=`; after `without`, when both are given. */
-  readonly client?: OutcomeJson & { readonly address: string };
+  readonly client?: ClientJson;
 };
 
 export type Transition = {
@@ -132,6 +163,7 @@ export type PeerJson = {
   readonly state: string;
   readonly addresses: readonly string[];
   readonly linkAddresses: readonly string[];
+  readonly linkVersion?: number;
   readonly lastHeardAt?: string;
   readonly via?: string;
   readonly hosts: number;

@@ -59,6 +59,7 @@ export function peerJson(peer: PeerStatus): PeerJson {
     state,
     addresses,
     linkAddresses,
+    linkVersion: peer.linkVersion,
     lastHeardAt: timestamp(peer.lastHeardAt),
     via,
     hosts,

@@ -1,5 +1,6 @@
 import { conditionOf, hasRoute, reasonOf, servingTags, sharesOf } from '../../core/health/condition.ts';
-import { addressesOf, type Decision } from '../../model/decision.ts';
+import { canonicalIp } from '../../model/addresses.ts';
+import { addressesOf, type Decision, type SteeredAnswer } from '../../model/decision.ts';
 import type { HostState } from '../../model/state.ts';
 import { isEligible } from '../../strategies/decide.ts';
 import { descriptorOf } from '../../strategies/registry.ts';
@@ -8,7 +9,15 @@ import type { History } from './history.ts';
 
 export function answerJson({ answer, reason, ttl }: Decision): AnswerJson {
   const cname = answer.type === 'alias' ? answer.hostname : undefined;
-  return { reason, clusters: servingTags(answer), addresses: addressesOf(answer), cname, ttl };
+  const json = { reason, clusters: servingTags(answer), addresses: addressesOf(answer), cname, ttl };
+  return answer.type === 'steered' ? { ...json, steered: true, stranded: strandedOf(answer) } : json;
+}
+
+function strandedOf({ rules, clusters, fallback, lastKnown = [] }: SteeredAnswer): readonly string[] | undefined {
+  const isOpen = (tier: readonly string[]) => clusters.some(({ tag }) => tier.includes(tag));
+  if (!rules?.some(({ stop, tiers }) => stop && !tiers.some(isOpen))) return undefined;
+  if (!fallback) return lastKnown.flatMap(({ addresses }) => addresses);
+  return fallback.type === 'alias' ? [fallback.hostname] : fallback.addresses;
 }
 
 export function hostJson(state: HostState, problems: readonly RouteProblem[], history: History): Host {
@@ -23,6 +32,7 @@ export function hostJson(state: HostState, problems: readonly RouteProblem[], hi
     answer,
     clusters: state.clusters.map((cluster) => {
       const serving = answer.clusters.includes(cluster.tag);
+      const external = state.policy.externals?.find(({ tag }) => tag === cluster.tag);
       return {
         tag: cluster.tag,
         eligible: isEligible(cluster),
@@ -33,6 +43,8 @@ export function hostJson(state: HostState, problems: readonly RouteProblem[], hi
         addresses: cluster.standing.addresses,
         heard: cluster.heard,
         via: cluster.via,
+        byHostname: external?.targets.some((target) => !canonicalIp(target)) || undefined,
+        ready: cluster.standing.ready,
         hasRoute: hasRoute(cluster),
         since: timestamp(history.since(state.host, cluster.tag)),
       };

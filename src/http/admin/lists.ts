@@ -34,6 +34,7 @@ type Test = (row: SurveyedHost) => boolean;
 /** A host must pass every filter, and passes one when it matches any of its values. */
 function hostTests(parameters: Parameters<(typeof HOST_PARAMETERS)[number]>, survey: Survey) {
   const known = survey.counts.clusters.map(({ tag }) => tag);
+  const members = [...known, ...survey.externals];
   const words = parameters.list('search');
   if (words.length > MAX_SEARCH_WORDS) throw badParameter(`search takes at most ${MAX_SEARCH_WORDS} words`);
   const problems = parameters.choice('problems', ['true', 'false']);
@@ -46,8 +47,8 @@ function hostTests(parameters: Parameters<(typeof HOST_PARAMETERS)[number]>, sur
       ({ state }, is) => descriptorOf(state.policy.strategy).name === is,
     ),
     ...anyOf(parameters.choices('state', HOST_STATES), ({ condition }, wanted) => condition === wanted),
-    ...anyOf(parameters.tags('serving', known), ({ state }, tag) => servingTags(state.decision.answer).includes(tag)),
-    ...anyOf(parameters.tags('only', known), isOnlyEligible),
+    ...anyOf(parameters.tags('serving', members), ({ state }, tag) => servingTags(state.decision.answer).includes(tag)),
+    ...anyOf(parameters.tags('only', members), isOnlyEligible),
     ...anyOf(parameters.tags('missing', known), isMissing),
     ...anyOf(problems ? [problems] : [], (row, wanted) => needsAttention(row) === (wanted === 'true')),
   ];
@@ -65,9 +66,13 @@ function mentions({ state }: SurveyedHost, word: string): boolean {
   );
 }
 
+/** For every client, or for those of a `stop` rule, who may go nowhere else. */
 function isOnlyEligible({ state }: SurveyedHost, tag: string): boolean {
-  const eligible = state.clusters.filter(isEligible);
-  return eligible.length === 1 && eligible[0]?.tag === tag;
+  const eligible = state.clusters.filter(isEligible).map((member) => member.tag);
+  if (!eligible.includes(tag)) return false;
+  const isLastOf = (members: readonly string[]) =>
+    members.includes(tag) && members.every((other) => other === tag || !eligible.includes(other));
+  return isLastOf(eligible) || (state.policy.geoMap ?? []).some(({ stop, tiers }) => stop && isLastOf(tiers.flat()));
 }
 
 function isMissing({ state }: SurveyedHost, tag: string): boolean {

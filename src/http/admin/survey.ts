@@ -23,6 +23,8 @@ export type SurveyedHost = {
 export type Survey = {
   readonly rows: readonly SurveyedHost[];
   readonly problems: readonly RouteProblem[];
+  /** The names of every host's externals. */
+  readonly externals: readonly string[];
   readonly counts: Pick<Cluster, 'hosts' | 'problems' | 'clusters'>;
 };
 
@@ -85,6 +87,7 @@ async function takeSurvey(sources: Sources): Promise<Survey> {
 
   const hosts = { total: 0, Down: 0, FailedOver: 0, Degraded: 0, Pending: 0, Healthy: 0 };
   const clusters = new Map(clusterTags(sources).map((tag) => [tag, { tag, eligible: 0, serving: 0 }]));
+  const externals = new Set<string>();
   const rows: SurveyedHost[] = [];
   await inSlices([...view.hosts.keys()].sort(), (host) => {
     const found = view.hosts.get(host);
@@ -100,6 +103,7 @@ async function takeSurvey(sources: Sources): Promise<Survey> {
     hosts[condition]++;
     const serving = servingTags(decision.answer);
     for (const cluster of state.clusters) {
+      if (cluster.heard === 'external') externals.add(cluster.tag);
       const counts = clusters.get(cluster.tag);
       if (counts && isEligible(cluster)) counts.eligible++;
       if (counts && serving.includes(cluster.tag)) counts.serving++;
@@ -113,6 +117,7 @@ async function takeSurvey(sources: Sources): Promise<Survey> {
   });
   return {
     rows,
+    externals: [...externals].sort(),
     problems: bySeverity.error.concat(bySeverity.warning),
     counts: {
       hosts,

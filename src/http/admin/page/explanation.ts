@@ -1,8 +1,8 @@
 import type { HostChange, HostDetail, HostInCluster, LocalRoute } from '../api.ts';
-import { ago, type Child, draw, element } from './dom.ts';
+import { ago, byId, type Child, draw, element } from './dom.ts';
 import { button, conditionPill, hostLink, mark, note, problemItem, shareBar, split, standingMark } from './parts.ts';
-import type { RefusedError } from './requests.ts';
-import { answerText, causesText, causeText, checksOf, heardText, moveText, policyFacts } from './words.ts';
+import { RefusedError } from './requests.ts';
+import { answerText, causesText, causeText, checksOf, heardText, moveText, outcomeFacts, policyFacts, ruleText } from './words.ts';
 
 export function drawExplanation(host: HostDetail): void {
   const answer = element(
@@ -11,22 +11,38 @@ export function drawExplanation(host: HostDetail): void {
     conditionPill(host.state),
     element('code', {}, answerText(host.answer)),
   );
-  const facts = policyFacts(host).flatMap(([name, value]) => [element('dt', {}, name), element('dd', {}, value)]);
+  const rules = (host.policy.geoMap ?? []).map((rule) => element('li', {}, element('code', {}, ruleText(rule))));
+  byId('one-client').hidden = false;
   draw(
-    'explanation',
+    'verdict',
     card('Answer', body(answer, element('p', {}, host.rule))),
     list('Problems', host.problems.map(problemItem)),
-    list('Clusters', host.clusters.map(clusterItem)),
+    list(host.policy.externals ? 'Clusters and externals' : 'Clusters', host.clusters.map(clusterItem)),
     card('If a cluster were lost', whatIf(host)),
+  );
+  draw(
+    'background',
     list('Routes in this cluster', host.local.map(routeItem)),
     list('Last changes', host.changes.map(changeItem)),
-    card('Policy', body(element('dl', {}, ...facts))),
+    card('Policy', body(factList(policyFacts(host)))),
+    list('Rules of the geo-map', rules),
   );
 }
 
+export function drawClient(reply: HostDetail | RefusedError | undefined): void {
+  if (reply instanceof RefusedError) draw('client-outcome', mark('bad', reply.message));
+  else draw('client-outcome', reply?.client && factList(outcomeFacts(reply.client)));
+}
+
+export function clearExplanation(): void {
+  byId('one-client').hidden = true;
+  for (const id of ['verdict', 'client-outcome', 'background']) draw(id);
+}
+
 export function drawNotServed({ message, suggestions }: RefusedError): void {
+  clearExplanation();
   draw(
-    'explanation',
+    'verdict',
     card('Not served', body(element('p', {}, message))),
     list(
       'Did you mean',
@@ -70,6 +86,10 @@ function routeItem(route: LocalRoute): HTMLElement {
 function changeItem(change: HostChange): HTMLElement {
   const cause = [causesText(change), change.detail].filter(Boolean).join(' · ');
   return element('li', {}, split(element('strong', {}, moveText(change)), ago(change.at)), note(cause));
+}
+
+function factList(facts: readonly (readonly [string, string])[]): HTMLElement {
+  return element('dl', {}, ...facts.flatMap(([name, value]) => [element('dt', {}, name), element('dd', {}, value)]));
 }
 
 function card(title: string, content: Child): HTMLElement {

@@ -11,7 +11,7 @@ import {
   shareBar,
   standingMark,
 } from './parts.ts';
-import { answerText, causeText, counted } from './words.ts';
+import { answerText, causeText, counted, externalsOf } from './words.ts';
 
 /** Only one page of hosts is ever fetched or drawn, so the page is as quick at 10,000 hosts as at 100. */
 export const PAGE_SIZE = 50;
@@ -41,9 +41,10 @@ export function drawTiles({ hosts }: Cluster, chosen: string): void {
 
 export function drawHosts(cluster: Cluster, page: Page<Host>, pageIndex: number): void {
   const tags = cluster.clusters.map(({ tag }) => tag);
-  const titles = ['Host', 'State', ...tags.map((tag) => (tag === cluster.tag ? `${tag} (here)` : tag)), 'Answer'];
+  const external = page.items.some((host) => externalsOf(host).length > 0);
+  const titles = ['Host', 'State', ...tags.map((tag) => (tag === cluster.tag ? `${tag} (here)` : tag)), ...(external ? ['External'] : []), 'Answer'];
   const head = element('tr', {}, ...titles.map((title) => element('th', { scope: 'col' }, title)));
-  const body = element('tbody', {}, ...page.items.map((host) => hostRow(host, tags)));
+  const body = element('tbody', {}, ...page.items.map((host) => hostRow(host, tags, external)));
   const nothing =
     cluster.hosts.total > 0 ? 'No host matches.' : 'No hosts yet. Annotate a route with k8gb.io/strategy.';
   const table = element('table', {}, element('thead', {}, head), body);
@@ -61,7 +62,7 @@ export function drawHosts(cluster: Cluster, page: Page<Host>, pageIndex: number)
   );
 }
 
-function hostRow(host: Host, tags: readonly string[]): HTMLElement {
+function hostRow(host: Host, tags: readonly string[], external: boolean): HTMLElement {
   const [problem] = host.problems;
   const about = note(`${host.strategy} · ${host.routes[0] ?? 'only in other clusters'}`);
   const cells = tags.map((tag) => {
@@ -69,12 +70,16 @@ function hostRow(host: Host, tags: readonly string[]): HTMLElement {
     const title = (cluster && causeText(cluster)) ?? '';
     return element('td', { class: 'standing', title }, standingMark(cluster), shareBar(cluster));
   });
+  const externals = externalsOf(host).map((member) =>
+    element('div', { title: causeText(member) ?? '' }, note(member.tag), standingMark(member), shareBar(member)),
+  );
   return element(
     'tr',
     {},
     element('th', { scope: 'row' }, hostLink(host.host), about, problem && element('small', {}, problemMark(problem))),
     element('td', {}, conditionPill(host.state)),
     ...cells,
+    external && element('td', { class: 'standing' }, ...externals),
     element('td', {}, element('code', { class: 'answer' }, answerText(host.answer, 1))),
   );
 }

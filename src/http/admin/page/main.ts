@@ -1,7 +1,7 @@
 // Holds what the reader has chosen, asks the controller, and has each region drawn.
 import type { Change, Cluster, Host, HostDetail, Page, PeerJson, RouteProblem } from '../api.ts';
 import { byId, draw, element, focus, tick } from './dom.ts';
-import { drawExplanation, drawNotServed } from './explanation.ts';
+import { clearExplanation, drawClient, drawExplanation, drawNotServed } from './explanation.ts';
 import { drawHosts, drawTiles, PAGE_SIZE } from './hosts.ts';
 import { mark } from './parts.ts';
 import { get, orRefusal, RefusedError } from './requests.ts';
@@ -12,6 +12,7 @@ const REFRESH_MS = 2000;
 const TYPING_MS = 120;
 
 const search = byId<HTMLInputElement>('search');
+const client = byId<HTMLInputElement>('client');
 const dialog = byId<HTMLDialogElement>('detail');
 
 let state = '';
@@ -19,6 +20,7 @@ let state = '';
 let tokens: string[] = [];
 let nextToken: string | undefined;
 let lost = new Set<string>();
+let clientAddress = '';
 let updatedAt: Date | undefined;
 let timer = 0;
 let round = 0;
@@ -46,17 +48,21 @@ async function refresh(): Promise<void> {
 function load() {
   const host = chosenHost();
   const filters = { search: search.value, state, continue: tokens.at(-1) ?? '' };
+  const explained = (query = {}) =>
+    orRefusal(get<HostDetail>(`hosts/${encodeURIComponent(host)}`, { without: [...lost].join(), ...query }));
   return Promise.all([
     get<Cluster>('cluster'),
     orRefusal(get<Page<Host>>('hosts', { ...filters, sort: 'severity', limit: String(PAGE_SIZE) })),
     get<{ items: PeerJson[] }>('peers'),
     get<{ items: Change[] }>('changes'),
     get<Page<RouteProblem>>('problems', { limit: '20' }),
-    host ? orRefusal(get<HostDetail>(`hosts/${encodeURIComponent(host)}`, { without: [...lost].join() })) : undefined,
+    host ? explained() : undefined,
+    // Apart, so that a mistyped address does not take the explanation away.
+    host && clientAddress ? explained({ client: clientAddress }) : undefined,
   ]);
 }
 
-function show([cluster, hosts, peers, changes, problems, detail]: Awaited<ReturnType<typeof load>>): void {
+function show([cluster, hosts, peers, changes, problems, detail, located]: Awaited<ReturnType<typeof load>>): void {
   updatedAt = new Date();
   const zones = cluster.zones.map(({ name }) => name).join(', ');
   document.title = `${cluster.hosts.Down > 0 ? `(${cluster.hosts.Down} down) ` : ''}${cluster.tag} · gslb-lite`;
@@ -77,6 +83,7 @@ function show([cluster, hosts, peers, changes, problems, detail]: Awaited<Return
   drawProblems(problems);
   if (detail instanceof RefusedError) drawNotServed(detail);
   else if (detail) drawExplanation(detail);
+  drawClient(located);
   draw('detail-notices');
   tick(cluster.now);
 }
@@ -117,7 +124,7 @@ const ACTIONS: Readonly<Record<string, (value: string) => void>> = {
 function followLocation(): void {
   const host = chosenHost();
   lost = new Set();
-  draw('explanation');
+  clearExplanation();
   if (host) draw('detail-title', host);
   if (!host) dialog.close();
   else if (!dialog.open) dialog.showModal();
@@ -134,6 +141,10 @@ search.addEventListener('input', () => {
   round++;
   clearTimeout(timer);
   timer = setTimeout(refresh, TYPING_MS);
+});
+client.addEventListener('change', () => {
+  clientAddress = client.value.trim();
+  refresh();
 });
 document.addEventListener('keydown', (event) => {
   if (event.key !== '/' || event.target === search || dialog.open) return;

@@ -1,5 +1,5 @@
 // Wording that the page and the commands share. It needs neither a browser nor Node.
-import type { AnswerJson, HostDetail, HostInCluster, LocalRoute, PeerJson, Transition } from '../api.ts';
+import type { AnswerJson, ClientJson, GeoRuleJson, Host, HostDetail, HostInCluster, LocalRoute, OutcomeJson, PeerJson, Transition } from '../api.ts';
 
 export function counted(count: number, noun: string): string {
   return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
@@ -52,8 +52,13 @@ const HEARD: Readonly<Record<string, string>> = {
   probe: 'silent; our probe of its last addresses decides',
   held: 'silent; its last word is still believed',
   expired: 'silent for too long',
+  external: 'external; checked from here',
   pending: 'being asked',
 };
+
+export function externalsOf({ clusters }: Host): HostInCluster[] {
+  return clusters.filter(({ heard }) => heard === 'external');
+}
 
 export function heardText({ heard, via }: HostInCluster): string {
   return heard === 'relay' ? `heard through ${via}` : (HEARD[heard] ?? heard);
@@ -78,10 +83,46 @@ export function causesText({ causes }: Transition): string {
   return causes.map(({ tag, reason }) => `${tag}: ${reason}`).join(', ') || 'the Policy or an address changed';
 }
 
-export function policyFacts({ strategy, policy, answer }: HostDetail): [name: string, value: string][] {
+type Fact = [name: string, value: string];
+
+function known(facts: readonly [string, string | undefined][]): Fact[] {
+  return facts.flatMap(([name, value]) => (value ? [[name, value]] : []));
+}
+
+function tiersText(tiers: readonly (readonly string[])[]): string {
+  return tiers.map((tier) => tier.join('+')).join(',');
+}
+
+/** As the annotation has it. */
+export function ruleText({ clients, tiers, stop }: GeoRuleJson): string {
+  return `${some(clients, 10)} = ${tiersText(tiers)}${stop ? ',stop' : ''}`;
+}
+
+export function sharesText(shares: OutcomeJson['shares'] = {}): string {
+  return Object.entries(shares)
+    .map(([tag, share]) => `${tag} ${percent(share)}`)
+    .join(', ');
+}
+
+export function outcomeFacts({ answer, rule, geoRule, tier, shares }: OutcomeJson & Partial<ClientJson>): Fact[] {
+  return known([
+    ['Answer', answerText(answer)],
+    ['Why', rule],
+    ['Rule', geoRule && ruleText(geoRule)],
+    ['Tier', tier?.join('+')],
+    ['Shares', sharesText(shares)],
+  ]);
+}
+
+export function policyFacts({ strategy, policy, answer }: HostDetail): Fact[] {
   const {
     from,
     order,
+    tiers,
+    weightBy,
+    geoMap,
+    externals = {},
+    probeOptions = {},
     weights: given,
     weightMode,
     probe,
@@ -92,18 +133,22 @@ export function policyFacts({ strategy, policy, answer }: HostDetail): [name: st
   } = policy;
   const { splitBrainSeconds: _, ...details } = rest;
   const weights = Object.entries(given ?? {}).map((pair) => pair.join(':'));
-  const facts: [string, string | undefined][] = [
+  return known([
     ['Strategy', strategy],
-    ['Order', order?.join(', ')],
+    tiers ? ['Tiers', tiersText(tiers)] : ['Order', order?.join(', ')],
     ['Weights', given && `${weights.join(', ')} (${weightMode})`],
+    ['Weight mode', given ? undefined : weightMode],
+    ['Weight by', weightBy],
+    ['Geo map', geoMap && counted(geoMap.length, 'rule')],
+    ...Object.entries(externals).map(([tag, targets]): Fact => ['External', `${tag} = ${targets.join(', ')}`]),
     ...Object.entries(details).map(([name, value]): [string, string] => [name, String(value)]),
     ['TTL', `${answer.ttl}s`],
     ['Probe', probe],
+    ...Object.entries(probeOptions).map(([name, value]): Fact => [`Probe ${name}`, String(value)]),
     ['Failback delay', failbackDelaySeconds > 0 ? `${failbackDelaySeconds}s` : undefined],
     ['When all down', fallback?.join(', ') ?? whenAllDown],
     ['Policy from', from],
-  ];
-  return facts.flatMap(([name, value]) => (value === undefined ? [] : [[name, value]]));
+  ]);
 }
 
 type LocalCheck = { readonly subject: string; readonly passes: boolean; readonly result: string };
