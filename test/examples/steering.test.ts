@@ -14,6 +14,7 @@ import { gslbLite } from '../support/command.ts';
 import { eventually } from '../support/wait.ts';
 
 const [HAMBURG, NANTES, CHICAGO] = ['192.0.2.0/24', '198.51.100.0/24', '203.0.113.0/24'];
+const LOCATIONS = 'de=50.11/8.68,fr=48.86/2.35,us=38.9/-77.4';
 const OLD = '127.0.9.3';
 
 describe('the examples of steering', () => {
@@ -57,10 +58,29 @@ describe('the examples of steering', () => {
         [CHICAGO]: place('US', 41.88, -87.63),
       }),
     );
-    const env = { GEOIP_DATABASE: database, CLUSTER_LOCATIONS: 'de=50.11/8.68,fr=48.86/2.35,us=38.9/-77.4' };
+    const env = { GEOIP_DATABASE: database, CLUSTER_LOCATIONS: LOCATIONS };
     fleet = await Fleet.start(lab, sites, { linked: true, env: () => env });
   });
   afterAll(() => lab.close());
+
+  it('are planned for a client, with no cluster', async () => {
+    const plan = (...args) => gslbLite(['plan', '-f', 'examples/steering', '--client', ...args]);
+    const places = ['--geoip-database', join(lab.directory, 'city.mmdb'), '--cluster-locations', LOCATIONS];
+    const [json, text, wrong] = await Promise.all([
+      plan('192.0.2.7', ...places, '-o', 'json'),
+      plan('192.0.2.7'),
+      plan('hamburg'),
+    ]);
+    expect(JSON.parse(json.stdout).hosts).toMatchObject([
+      { policy: { external: { old: [OLD] } }, client: { shares: { de: 0.3, fr: 0.3, us: 0.3, old: 0.1 } } },
+      { client: { geoRule: { clients: ['country:DE'], stop: true }, tier: ['de'] } },
+      { client: { tier: ['de', 'fr'] } },
+      { client: { tier: ['de'], rule: expect.stringMatching(/de, 39\d km away/) } },
+    ]);
+    expect(text.stdout).toMatch(/orders\S+ +old +127\.0\.9\.3\n[^]*Tier: +de\+fr\n/);
+    expect(text.stderr).toMatch(/the client has no location[^]*externals are neither resolved nor probed/);
+    expect(wrong).toMatchObject({ code: 2, stderr: expect.stringContaining('an IPv4 or IPv6 address') });
+  });
 
   it('use both European clusters, then the US', async () => {
     await eventually(() => ask('store')).toEqual([de, fr]);

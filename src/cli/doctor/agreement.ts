@@ -75,7 +75,7 @@ export function couldGet({ answer, clusters }: Host, given: readonly string[], i
   // The tier that a client gets may have only the other family.
   if (given.length === 0 && steered) return serving.some((member) => !member.addresses.some(ofFamily));
   // Each cluster resolves an external's hostname itself, and may be told addresses that we were not.
-  const resolved = serving.some((member) => member.byHostname);
+  const resolved = serving.some((member) => member.external === 'hostname');
   if (!steered && !resolved && !variesByQuery(answer.reason)) return sameList(given, expected);
   const isForeign = (address: string) => resolved && !clusters.some((member) => member.addresses.includes(address));
   return given.length > 0 && given.every((each) => [...expected, ...stranded].includes(each) || isForeign(each));

@@ -1,4 +1,8 @@
 import type { Command } from 'commander';
+import { openGeoDatabase } from '../../dns/server/geo/database.ts';
+import { outcomeFacts } from '../../http/admin/page/words.ts';
+import { canonicalIp } from '../../model/addresses.ts';
+import type { PlanClient } from './client.ts';
 import { readManifests } from '../../kube/manifests/read.ts';
 import { DEFAULT_NAMESPACE, formatPlace } from '../../kube/manifests/reasons.ts';
 import { MAPPERS } from '../../mappers/registry.ts';
@@ -14,11 +18,13 @@ import {
   printNote,
   printTable,
   SEVERITY_COLORS,
+  printSection,
+  UsageError,
 } from '../output.ts';
 import { addSettingOptions, settingsFrom, settingValues } from '../settings-options.ts';
 import { makePlan, type Plan } from './plan.ts';
 
-type PlanFlags = { filename: string[]; namespace: string; output: OutputFormat };
+type PlanFlags = { filename: string[]; namespace: string; client?: string; output: OutputFormat };
 
 const SETTINGS: readonly Variable[] = [
   'DNS_ZONE',
@@ -33,6 +39,9 @@ const SETTINGS: readonly Variable[] = [
   'POD_NAMESPACE',
   'STATIC_NAMESPACES',
   'CLUSTER_DOMAIN',
+  'GEOIP_DATABASE',
+  'GEOIP_FIELDS',
+  'CLUSTER_LOCATIONS',
 ];
 
 const HELP = `
@@ -48,10 +57,12 @@ export function define(command: Command): void {
     .description('Show what these manifests would publish, and what is wrong with them. It uses no network.')
     .requiredOption('-f, --filename <path...>', 'YAML or JSON files, folders, or - for standard input')
     .option('-n, --namespace <name>', 'the namespace of objects that name none', DEFAULT_NAMESPACE)
+    .option('--client <ip>', 'also show the rule, tier and shares for this client, if every member were eligible')
     .addOption(outputOption())
     .addHelpText('after', HELP);
-  addSettingOptions(command, SETTINGS).action(async ({ filename, namespace, output }: PlanFlags) => {
+  addSettingOptions(command, SETTINGS).action(async ({ filename, namespace, client, output }: PlanFlags) => {
     const scope = scopeFrom(command);
+    const asked = client === undefined ? undefined : await clientFrom(client, scope);
     const manifests = await readManifests(filename);
     const staticNamespaces = settingValues(command).STATIC_NAMESPACES ? scope.routes.staticNamespaces : undefined;
     const plan = makePlan(manifests, {
@@ -59,12 +70,15 @@ export function define(command: Command): void {
       scope,
       namespace: namespace.trim() || DEFAULT_NAMESPACE,
       staticNamespaces,
+      client: asked,
     });
     if (output === 'json') printJson(plan);
     else printPlan(plan);
     if (manifests.objects.length + manifests.problems.length === 0)
       printNote('no Kubernetes object was found in the input');
     else if (scope.zones.length === 0) printNote('every host counts, because no zone is set (--dns-zone)');
+    if (asked && !asked.geo) printNote('the client has no location, because no database is set (--geoip-database)');
+    if (plan.hosts.some(({ policy }) => policy?.external)) printNote('externals are neither resolved nor probed here');
     if (plan.problems.some(({ severity }) => severity === 'error')) process.exitCode = 1;
   });
 }
@@ -80,6 +94,12 @@ function scopeFrom(command: Command): Settings {
   return hasZone ? settings : { ...settings, zones: [] };
 }
 
+async function clientFrom(text: string, { dns: { geoip, locations } }: Settings): Promise<PlanClient> {
+  const client = canonicalIp(text.trim().replace(/^\[(.*)\]$/, '$1'));
+  if (!client) throw new UsageError(`--client is "${printable(text)}"; it takes an IPv4 or IPv6 address`);
+  return { client, locations, geo: geoip && { database: await openGeoDatabase(geoip.database), fields: geoip.fields } };
+}
+
 function printPlan({ hosts, problems }: Plan): void {
   if (hosts.length > 0) {
     printTable(
@@ -92,6 +112,18 @@ function printPlan({ hosts, problems }: Plan): void {
         addresses.join(', ') || '-',
       ]),
     );
+    printSection(
+      ['HOST', 'EXTERNAL', 'TARGETS'],
+      hosts.flatMap(({ host, policy }) =>
+        Object.entries(policy?.external ?? {}).map(([tag, targets]) => [host, tag, targets.join(', ')]),
+      ),
+    );
+    for (const { host, client } of new Map(hosts.map((each) => [each.host, each])).values()) {
+      if (!client) continue;
+      printLine();
+      printLine(`${host} for ${client.address}, with every member eligible`, 'bold');
+      for (const [name, value] of outcomeFacts(client)) printLine(`${name}:`.padEnd(8) + value);
+    }
     printLine();
   }
   for (const { file, line, severity, reason, route, message } of problems) {

@@ -4,6 +4,9 @@ import { parseAnnotations } from '../../core/policy/parse.ts';
 import { mapRoute } from '../../core/reconciler/map-route.ts';
 import { reconcileOffline } from '../../core/reconciler/offline.ts';
 import type { Scope } from '../../core/reconciler/options.ts';
+import type { PolicyJson } from '../../http/admin/api.ts';
+import { policyJson } from '../../http/admin/policy-json.ts';
+import { type PlanClient, type PlannedClient, planClient } from './client.ts';
 import { type Admitted, admit } from '../../kube/manifests/admit.ts';
 import { duplicate } from '../../kube/manifests/catalogue.ts';
 import type { Manifests } from '../../kube/manifests/objects.ts';
@@ -30,6 +33,9 @@ type PlannedHost = {
   readonly health: Health;
   /** This cluster's own, healthy or not. */
   readonly addresses: readonly string[];
+  /** Only for a host with tiers, shares beyond plain weights, rules, externals or probe options. */
+  readonly policy?: Omit<PolicyJson, 'from'>;
+  readonly client?: PlannedClient;
 };
 
 /** `route` is empty for a problem that concerns a file and no one object. */
@@ -49,6 +55,7 @@ type PlanOptions = {
   readonly namespace?: string;
   /** Where static records count. Everywhere, when that is not known. */
   readonly staticNamespaces?: readonly string[];
+  readonly client?: PlanClient;
 };
 
 export function makePlan(manifests: Manifests, options: PlanOptions): Plan {
@@ -107,17 +114,20 @@ export function makePlan(manifests: Manifests, options: PlanOptions): Plan {
     };
   });
   return {
-    hosts: routes.flatMap((route) => hostsOf(route, view)).sort((a, b) => compareText(a.host, b.host)),
+    hosts: routes.flatMap((route) => hostsOf(route, view, options)).sort((a, b) => compareText(a.host, b.host)),
     problems: problems.sort((a, b) => compareText(a.severity, b.severity) || compareText(a.route, b.route)),
     dnsEndpoints: routes.flatMap((route) => renderDnsEndpoint(route, view) ?? []),
   };
 }
 
-function hostsOf({ key, hosts }: RouteState, view: ReconcilerView): PlannedHost[] {
+function hostsOf({ key, hosts }: RouteState, view: ReconcilerView, { scope, client }: PlanOptions): PlannedHost[] {
   return hosts.flatMap(({ host, health, addresses }) => {
     const state = view.hosts.get(host);
     if (!state?.routes.includes(key)) return [];
-    return { host, route: key, strategy: descriptorOf(state.policy.strategy).name, health, addresses };
+    const policy = policyJson(state.policy);
+    const steers = state.policy.share ?? policy.tiers ?? policy.geoMap ?? policy.external ?? policy.probeOptions;
+    return { host, route: key, strategy: descriptorOf(state.policy.strategy).name, health, addresses,
+      ...(steers && { policy }), ...(client && { client: planClient(state, scope, client) }) };
   });
 }
 

@@ -38,8 +38,8 @@ export type HostInCluster = {
   readonly addresses: readonly string[];
   readonly heard: string;
   readonly via?: string;
-  /** Set for an external whose addresses each cluster looks up by itself. */
-  readonly byHostname?: true;
+  /** Set for an external. Each cluster looks a hostname up by itself, so their addresses for it may differ. */
+  readonly external?: 'address' | 'hostname';
   /** Its ready endpoints, under `weight-by`. */
   readonly ready?: number;
   /** Whether it has a route for the host. Absent when that cannot be told. */
@@ -89,10 +89,16 @@ export type PolicyJson = {
   readonly weightBy?: string;
   readonly geoMap?: readonly GeoRuleJson[];
   /** By name: addresses and hostnames. */
-  readonly externals?: Readonly<Record<string, readonly string[]>>;
+  readonly external?: Readonly<Record<string, readonly string[]>>;
   readonly probe?: string;
   /** What the `probe-*` annotations add to the request and ask of the reply. Headers are only named. */
-  readonly probeOptions?: Readonly<Record<string, unknown>>;
+  readonly probeOptions?: {
+ readonly status?: string;
+ readonly body?: string;
+ readonly headers?: readonly string[];
+ readonly host?: string;
+ readonly tlsVerify?: false;
+};
   readonly whenAllDown: 'empty' | 'all' | 'fallback';
   readonly fallback?: readonly string[];
   readonly failbackDelaySeconds: number;
@@ -122,6 +128,8 @@ export type ClientJson = OutcomeJson & {
   readonly geoRule?: GeoRuleJson;
   /** The members among which its traffic is shared. */
   readonly tier?: readonly string[];
+  /** The one of them that it gets, under `weight-mode: sticky`. */
+  readonly sticky?: string;
   /** The length of the prefix for which a resolver may reuse the answer. */
   readonly scope?: number;
 };

@@ -2,11 +2,10 @@ import { asServed, isPending, sharesOf } from '../../core/health/condition.ts';
 import { decideFor } from '../../core/reconciler/host-table.ts';
 import { canonicalIp } from '../../model/addresses.ts';
 import type { Decision } from '../../model/decision.ts';
-import type { Policy, Probe } from '../../model/policy.ts';
+import { policyJson } from './policy-json.ts';
 import type { HostState, RouteState } from '../../model/state.ts';
 import { isEligible, ruleOf } from '../../strategies/decide.ts';
-import { descriptorOf } from '../../strategies/registry.ts';
-import { type HostDetail, type LocalRoute, type OutcomeJson, type PolicyJson, timestamp } from './api.ts';
+import { type HostDetail, type LocalRoute, type OutcomeJson, timestamp } from './api.ts';
 import { clientLocator } from './client-location.ts';
 import { findHost } from './find-host.ts';
 import type { History } from './history.ts';
@@ -19,17 +18,18 @@ export function hostExplainer(sources: Sources, history: History) {
   const locate = clientLocator(sources);
   return async (name: string, query: URLSearchParams): Promise<HostDetail> => {
     const parameters = new Parameters(query, ['client', 'without']);
-    const lost = parameters.tags('without', clusterTags(sources));
     const address = readClient(parameters.text('client'));
     const found = await findHost(sources, name);
+    const externals = found.policy.externals?.map(({ tag }) => tag) ?? [];
+    const lost = parameters.tags('without', [...clusterTags(sources), ...externals]);
     const state = { ...found, decision: asServed(found.decision, sources.settings.dns) };
     const decision = lost.length > 0 ? asServed(decideWithout(state, lost), sources.settings.dns) : state.decision;
-    const located = address === undefined ? undefined : await locate(state, decision, address);
+    const client = address === undefined ? undefined : await locate(state, decision, address);
     return {
       ...detailOf(sources, state, history),
       without:
         lost.length > 0 ? { lost, ...outcomeOf(decision, ruleOf(state.policy, state.clusters, decision)) } : undefined,
-      client: located && { address: located.address, ...outcomeOf(located.decision, located.rule) },
+      client,
     };
   };
 }
@@ -66,31 +66,12 @@ function detailOf(sources: Sources, state: HostState, history: History): HostDet
   return {
     ...hostJson(state, problems, history),
     rule: ruleOf(state.policy, state.clusters, state.decision),
-    policy: policyJson(state.policy, state.policyFrom),
+    policy: { from: state.policyFrom, ...policyJson(state.policy) },
     local: routes.flatMap((route) => localRoute(route, state.host)),
     failbackAt: typeof state.failback === 'number' ? timestamp(state.failback) : undefined,
     withheld: state.withheld,
     changes: history.changesOf(state.host),
   };
-}
-
-function policyJson(policy: Policy, from: string): PolicyJson {
-  const { strategy, whenAllDown, probe, failbackDelaySeconds, splitBrainSeconds } = policy;
-  return {
-    from,
-    ...descriptorOf(strategy).details?.(strategy),
-    probe: probe && probeText(probe),
-    whenAllDown: whenAllDown.type === 'empty' || whenAllDown.type === 'all' ? whenAllDown.type : 'fallback',
-    ...(whenAllDown.type === 'addresses' && { fallback: whenAllDown.addresses }),
-    ...(whenAllDown.type === 'alias' && { fallback: [whenAllDown.hostname] }),
-    failbackDelaySeconds,
-    splitBrainSeconds,
-  };
-}
-
-/** A probe's query string may hold a token, and these routes have no login. */
-function probeText({ protocol, port, path }: Probe): string {
-  return `${protocol}:${port}${protocol.startsWith('http') ? path.replace(/\?.*/, '?…') : ''}`;
 }
 
 function localRoute(route: RouteState, host: string): LocalRoute[] {

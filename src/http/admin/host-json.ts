@@ -1,10 +1,11 @@
 import { conditionOf, hasRoute, reasonOf, servingTags, sharesOf } from '../../core/health/condition.ts';
 import { canonicalIp } from '../../model/addresses.ts';
 import { addressesOf, type Decision, type SteeredAnswer } from '../../model/decision.ts';
+import type { ClusterStanding } from '../../model/standing.ts';
 import type { HostState } from '../../model/state.ts';
 import { isEligible } from '../../strategies/decide.ts';
 import { descriptorOf } from '../../strategies/registry.ts';
-import { type AnswerJson, type Host, type RouteProblem, timestamp } from './api.ts';
+import { type AnswerJson, type Host, type HostInCluster, type RouteProblem, timestamp } from './api.ts';
 import type { History } from './history.ts';
 
 export function answerJson({ answer, reason, ttl }: Decision): AnswerJson {
@@ -32,7 +33,6 @@ export function hostJson(state: HostState, problems: readonly RouteProblem[], hi
     answer,
     clusters: state.clusters.map((cluster) => {
       const serving = answer.clusters.includes(cluster.tag);
-      const external = state.policy.externals?.find(({ tag }) => tag === cluster.tag);
       return {
         tag: cluster.tag,
         eligible: isEligible(cluster),
@@ -43,7 +43,7 @@ export function hostJson(state: HostState, problems: readonly RouteProblem[], hi
         addresses: cluster.standing.addresses,
         heard: cluster.heard,
         via: cluster.via,
-        byHostname: external?.targets.some((target) => !canonicalIp(target)) || undefined,
+        external: externalKind(state, cluster),
         ready: cluster.standing.ready,
         hasRoute: hasRoute(cluster),
         since: timestamp(history.since(state.host, cluster.tag)),
@@ -51,4 +51,11 @@ export function hostJson(state: HostState, problems: readonly RouteProblem[], hi
     }),
     problems,
   };
+}
+
+/** An external is `pending` until its first probe. One that has a cluster's tag is left out, and that cluster stays. */
+function externalKind({ policy }: HostState, { tag, heard }: ClusterStanding): HostInCluster['external'] {
+  const external = policy.externals?.find((each) => each.tag === tag);
+  if (!external || (heard !== 'external' && heard !== 'pending')) return undefined;
+  return external.targets.every(canonicalIp) ? 'address' : 'hostname';
 }

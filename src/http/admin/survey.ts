@@ -99,11 +99,11 @@ async function takeSurvey(sources: Sources): Promise<Survey> {
     const problems = troubled.flatMap((route) => routeProblems(sources, route, host));
     rows.push({ state, condition, problems, rank: HOST_STATES.indexOf(condition) * 2 + (problems.length ? 0 : 1) });
 
+    for (const { tag } of state.policy.externals ?? []) externals.add(tag);
     hosts.total++;
     hosts[condition]++;
     const serving = servingTags(decision.answer);
     for (const cluster of state.clusters) {
-      if (cluster.heard === 'external') externals.add(cluster.tag);
       const counts = clusters.get(cluster.tag);
       if (counts && isEligible(cluster)) counts.eligible++;
       if (counts && serving.includes(cluster.tag)) counts.serving++;

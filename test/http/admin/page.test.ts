@@ -97,6 +97,32 @@ describeWith(['chromium'], 'the status page', () => {
     await focused().toBe(HOST);
   });
 
+  it('shows tiers, rules and externals, and what a typed client gets', async () => {
+    const annotations = {
+      strategy: 'failover',
+      'primary-geotag': 'eu+old,us',
+      weights: 'eu:9,old:1,us:1,za:1',
+      external: 'old=127.0.9.3',
+      'geo-map': '10.0.0.0/8=us+za,stop',
+    };
+    const site = await new Site().start(application({ name: 'app', addresses, annotations }));
+    await openSite(site, `#${HOST}`);
+    await text('thead').toContain('External');
+    await text('tbody tr').toMatch(/old.by location/);
+    await text('#background').toMatch(/Tierseu\+old,us.*old = 127\.0\.9\.3.*10\.0\.0\.0\/8 = us\+za,stop/);
+
+    const ask = (address: string) => page.fill('#client', address).then(() => page.keyboard.press('Enter'));
+    await ask('192.0.2.1');
+    await text('#client-outcome').toMatch(/Tiereu\+oldShareseu 90%, old 10%$/);
+    await ask('<b>10.1');
+    await text('#client-outcome').toContain('"<b>10.1"; it takes an IPv4 or IPv6 address');
+    await text('#verdict').toContain('external; checked from here');
+    await ask(' 10.1.2.3 ');
+    await text('#client-outcome').toMatch(/Rule10\.0\.0\.0\/8 = us\+za,stopTierus\+za/);
+    await page.getByText('without us').click();
+    await text('#client-outcome').toMatch(/TierzaSharesza 100%$/);
+  });
+
   it('shows markup in names and messages as text', async () => {
     const markup = '<img src=x onerror=alert(1)><b>bold</b>';
     const site = await new Site().start(

@@ -17,7 +17,7 @@ export function drawExplanation(host: HostDetail): void {
     'verdict',
     card('Answer', body(answer, element('p', {}, host.rule))),
     list('Problems', host.problems.map(problemItem)),
-    list(host.policy.externals ? 'Clusters and externals' : 'Clusters', host.clusters.map(clusterItem)),
+    list(host.policy.external ? 'Clusters and externals' : 'Clusters', host.clusters.map(clusterItem)),
     card('If a cluster were lost', whatIf(host)),
   );
   draw(

@@ -25,10 +25,11 @@ export function some(values: readonly string[], most: number, total = values.len
   return shown.join(', ') + (total > shown.length ? ` +${(total - shown.length).toLocaleString('en')} more` : '');
 }
 
-export function answerText({ cname, addresses, reason }: AnswerJson, most = addresses.length): string {
+export function answerText({ cname, addresses, reason, stranded }: AnswerJson, most = addresses.length): string {
   if (cname !== undefined) return `CNAME ${cname}`;
   if (addresses.length > 0) return some(addresses, most);
-  return reason === 'AwaitingPeers' ? 'SERVFAIL' : 'no records';
+  if (stranded?.length) return some(stranded, most);
+  return reason === 'AwaitingPeers' || stranded ? 'SERVFAIL' : 'no records';
 }
 
 /** `resting` is out with no fault. `assumed` is in, on something other than the cluster's own word. */
@@ -57,7 +58,7 @@ const HEARD: Readonly<Record<string, string>> = {
 };
 
 export function externalsOf({ clusters }: Host): HostInCluster[] {
-  return clusters.filter(({ heard }) => heard === 'external');
+  return clusters.filter(({ external }) => external);
 }
 
 export function heardText({ heard, via }: HostInCluster): string {
@@ -104,9 +105,9 @@ export function sharesText(shares: OutcomeJson['shares'] = {}): string {
     .join(', ');
 }
 
-export function outcomeFacts({ answer, rule, geoRule, tier, shares }: OutcomeJson & Partial<ClientJson>): Fact[] {
+export function outcomeFacts({ answer, rule, geoRule, tier, shares }: Partial<ClientJson>): Fact[] {
   return known([
-    ['Answer', answerText(answer)],
+    ['Answer', answer && answerText(answer)],
     ['Why', rule],
     ['Rule', geoRule && ruleText(geoRule)],
     ['Tier', tier?.join('+')],
@@ -121,7 +122,7 @@ export function policyFacts({ strategy, policy, answer }: HostDetail): Fact[] {
     tiers,
     weightBy,
     geoMap,
-    externals = {},
+    external = {},
     probeOptions = {},
     weights: given,
     weightMode,
@@ -140,11 +141,15 @@ export function policyFacts({ strategy, policy, answer }: HostDetail): Fact[] {
     ['Weight mode', given ? undefined : weightMode],
     ['Weight by', weightBy],
     ['Geo map', geoMap && counted(geoMap.length, 'rule')],
-    ...Object.entries(externals).map(([tag, targets]): Fact => ['External', `${tag} = ${targets.join(', ')}`]),
+    ...Object.entries(external).map(([tag, targets]): Fact => ['External', `${tag} = ${targets.join(', ')}`]),
     ...Object.entries(details).map(([name, value]): [string, string] => [name, String(value)]),
     ['TTL', `${answer.ttl}s`],
     ['Probe', probe],
-    ...Object.entries(probeOptions).map(([name, value]): Fact => [`Probe ${name}`, String(value)]),
+    ['Probe status', probeOptions.status],
+    ['Probe body', probeOptions.body],
+    ['Probe headers', probeOptions.headers?.join(', ')],
+    ['Probe host', probeOptions.host],
+    ['Probe TLS', probeOptions.tlsVerify === false ? 'any certificate' : undefined],
     ['Failback delay', failbackDelaySeconds > 0 ? `${failbackDelaySeconds}s` : undefined],
     ['When all down', fallback?.join(', ') ?? whenAllDown],
     ['Policy from', from],
