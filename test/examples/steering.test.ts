@@ -44,7 +44,9 @@ describe('the examples of steering', () => {
       .map((object) => JSON.parse(JSON.stringify(object).replace(':8080/', `:${port}/`)));
     for (const site of sites) {
       const status = { loadBalancer: { ingress: [{ ip: site.address }] } };
-      await site.objects.apply(...objects.map((object) => (object.kind === 'Ingress' ? { ...object, status } : object)));
+      await site.objects.apply(
+        ...objects.map((object) => (object.kind === 'Ingress' ? { ...object, status } : object)),
+      );
     }
     await runOnlyIn('de', 'fr', 'us');
 
@@ -77,8 +79,8 @@ describe('the examples of steering', () => {
       { client: { tier: ['de', 'fr'] } },
       { client: { tier: ['de'], rule: expect.stringMatching(/de, 39\d km away/) } },
     ]);
-    expect(text.stdout).toMatch(/orders\S+ +old +127\.0\.9\.3\n[^]*Tier: +de\+fr\n/);
-    expect(text.stderr).toMatch(/the client has no location[^]*externals are neither resolved nor probed/);
+    expect(text.stdout).toMatch(/orders\S+ +old +127\.0\.9\.3\n[\s\S]*Tier: +de\+fr\n/);
+    expect(text.stderr).toMatch(/the client has no location[\s\S]*externals are neither resolved nor probed/);
     expect(wrong).toMatchObject({ code: 2, stderr: expect.stringContaining('an IPv4 or IPv6 address') });
   });
 
@@ -103,8 +105,15 @@ describe('the examples of steering', () => {
     const answers = () => Promise.all([HAMBURG, NANTES, CHICAGO].map((client) => ask('video', client)));
     await eventually(answers).toEqual([[de], [fr], [us]]);
     const server = fleet.controller('us').url;
-    const { stdout } = await gslbLite(['explain', 'video.cloud.example.com', '--client', '192.0.2.7', '--server', server]);
-    expect(stdout).toMatch(/For the client 192\.0\.2\.7\nAnswer: +127\.0\.1\.1\n[^]*Tier: +de\nShares: +de 100%/);
+    const { stdout } = await gslbLite([
+      'explain',
+      'video.cloud.example.com',
+      '--client',
+      '192.0.2.7',
+      '--server',
+      server,
+    ]);
+    expect(stdout).toMatch(/For the client 192\.0\.2\.7\nAnswer: +127\.0\.1\.1\n[\s\S]*Tier: +de\nShares: +de 100%/);
   });
 
   it('send 10% to the old data centre, while it passes its probe', async () => {

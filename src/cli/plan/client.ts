@@ -22,7 +22,7 @@ export function planClient({ host, policy, local }: HostState, scope: Scope, ask
     ...(descriptorOf(strategy).tagsOf?.(strategy)?.tags ?? []),
     ...(share?.weights.map(({ tag }) => tag) ?? []),
     ...geoMap.flatMap(({ tiers }) => tiers.flat()),
-    ...Object.keys(asked.locations ?? {}),
+    ...(asked.locations?.keys() ?? []),
   ];
   const clusters = [knownTags(scope), named, [scope.tag]].find((tags) => tags.length > 0) ?? [];
   const members = sortedUnique([...clusters, ...externals.map(({ tag }) => tag)]).map((tag): ClusterStanding => {

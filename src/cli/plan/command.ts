@@ -1,11 +1,10 @@
 import type { Command } from 'commander';
 import { openGeoDatabase } from '../../dns/server/geo/database.ts';
 import { outcomeFacts } from '../../http/admin/page/words.ts';
-import { canonicalIp } from '../../model/addresses.ts';
-import type { PlanClient } from './client.ts';
 import { readManifests } from '../../kube/manifests/read.ts';
 import { DEFAULT_NAMESPACE, formatPlace } from '../../kube/manifests/reasons.ts';
 import { MAPPERS } from '../../mappers/registry.ts';
+import { canonicalIp } from '../../model/addresses.ts';
 import type { Variable } from '../../runtime/settings/definitions.ts';
 import type { Settings } from '../../runtime/settings/settings.ts';
 import {
@@ -16,12 +15,13 @@ import {
   printJson,
   printLine,
   printNote,
+  printSection,
   printTable,
   SEVERITY_COLORS,
-  printSection,
   UsageError,
 } from '../output.ts';
 import { addSettingOptions, settingsFrom, settingValues } from '../settings-options.ts';
+import type { PlanClient } from './client.ts';
 import { makePlan, type Plan } from './plan.ts';
 
 type PlanFlags = { filename: string[]; namespace: string; client?: string; output: OutputFormat };

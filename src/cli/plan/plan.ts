@@ -6,7 +6,6 @@ import { reconcileOffline } from '../../core/reconciler/offline.ts';
 import type { Scope } from '../../core/reconciler/options.ts';
 import type { PolicyJson } from '../../http/admin/api.ts';
 import { policyJson } from '../../http/admin/policy-json.ts';
-import { type PlanClient, type PlannedClient, planClient } from './client.ts';
 import { type Admitted, admit } from '../../kube/manifests/admit.ts';
 import { duplicate } from '../../kube/manifests/catalogue.ts';
 import type { Manifests } from '../../kube/manifests/objects.ts';
@@ -25,6 +24,7 @@ import type { Health, ReconcilerView, RouteState } from '../../model/state.ts';
 import { renderDnsEndpoint } from '../../publish/records/render.ts';
 import { descriptorOf } from '../../strategies/registry.ts';
 import { optInProblems, quotedNumbers, staticProblems } from './checks.ts';
+import { type PlanClient, type PlannedClient, planClient } from './client.ts';
 
 type PlannedHost = {
   readonly host: string;
@@ -126,8 +126,15 @@ function hostsOf({ key, hosts }: RouteState, view: ReconcilerView, { scope, clie
     if (!state?.routes.includes(key)) return [];
     const policy = policyJson(state.policy);
     const steers = state.policy.share ?? policy.tiers ?? policy.geoMap ?? policy.external ?? policy.probeOptions;
-    return { host, route: key, strategy: descriptorOf(state.policy.strategy).name, health, addresses,
-      ...(steers && { policy }), ...(client && { client: planClient(state, scope, client) }) };
+    return {
+      host,
+      route: key,
+      strategy: descriptorOf(state.policy.strategy).name,
+      health,
+      addresses,
+      ...(steers && { policy }),
+      ...(client && { client: planClient(state, scope, client) }),
+    };
   });
 }
 

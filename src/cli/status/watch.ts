@@ -94,7 +94,16 @@ function printChanges({ host, peer, problem }: StatusChanges, { cluster }: Statu
       time,
       ...(type === 'DELETED' ? [item.host, 'gone'] : hostCells(item, cluster)),
     ]);
-    printTable(['TIME', ...hostHeader(cluster, host.map(({ item }) => item))], rows);
+    printTable(
+      [
+        'TIME',
+        ...hostHeader(
+          cluster,
+          host.map(({ item }) => item),
+        ),
+      ],
+      rows,
+    );
   }
   for (const { type, item } of problem) {
     const what = type === 'DELETED' ? `no longer has ${item.reason}` : `has ${item.reason}: ${item.message}`;

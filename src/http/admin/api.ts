@@ -93,12 +93,12 @@ export type PolicyJson = {
   readonly probe?: string;
   /** What the `probe-*` annotations add to the request and ask of the reply. Headers are only named. */
   readonly probeOptions?: {
- readonly status?: string;
- readonly body?: string;
- readonly headers?: readonly string[];
- readonly host?: string;
- readonly tlsVerify?: false;
-};
+    readonly status?: string;
+    readonly body?: string;
+    readonly headers?: readonly string[];
+    readonly host?: string;
+    readonly tlsVerify?: false;
+  };
   readonly whenAllDown: 'empty' | 'all' | 'fallback';
   readonly fallback?: readonly string[];
   readonly failbackDelaySeconds: number;

@@ -54,7 +54,11 @@ function ruleSentence({ rule }: SteeredClient, { geoMap }: Policy): string | und
   return geoMap && 'No rule of the geo-map matches the client.';
 }
 
-function tierSentence({ outcome, rule, tier, members }: SteeredClient, { geo }: ClientQuestion, answer: Answer): string {
+function tierSentence(
+  { outcome, rule, tier, members }: SteeredClient,
+  { geo }: ClientQuestion,
+  answer: Answer,
+): string {
   const tags = members.map(({ tag }) => tag).join(', ');
   const stopped = rule?.stop ? 'The rule ends in stop, and none of its members is eligible' : 'No member is eligible';
   if (outcome === 'fallback') return `${stopped}, so the fallback is answered.`;

@@ -2,7 +2,17 @@ import type { HostChange, HostDetail, HostInCluster, LocalRoute } from '../api.t
 import { ago, byId, type Child, draw, element } from './dom.ts';
 import { button, conditionPill, hostLink, mark, note, problemItem, shareBar, split, standingMark } from './parts.ts';
 import { RefusedError } from './requests.ts';
-import { answerText, causesText, causeText, checksOf, heardText, moveText, outcomeFacts, policyFacts, ruleText } from './words.ts';
+import {
+  answerText,
+  causesText,
+  causeText,
+  checksOf,
+  heardText,
+  moveText,
+  outcomeFacts,
+  policyFacts,
+  ruleText,
+} from './words.ts';
 
 export function drawExplanation(host: HostDetail): void {
   const answer = element(

@@ -42,7 +42,13 @@ export function drawTiles({ hosts }: Cluster, chosen: string): void {
 export function drawHosts(cluster: Cluster, page: Page<Host>, pageIndex: number): void {
   const tags = cluster.clusters.map(({ tag }) => tag);
   const external = page.items.some((host) => externalsOf(host).length > 0);
-  const titles = ['Host', 'State', ...tags.map((tag) => (tag === cluster.tag ? `${tag} (here)` : tag)), ...(external ? ['External'] : []), 'Answer'];
+  const titles = [
+    'Host',
+    'State',
+    ...tags.map((tag) => (tag === cluster.tag ? `${tag} (here)` : tag)),
+    ...(external ? ['External'] : []),
+    'Answer',
+  ];
   const head = element('tr', {}, ...titles.map((title) => element('th', { scope: 'col' }, title)));
   const body = element('tbody', {}, ...page.items.map((host) => hostRow(host, tags, external)));
   const nothing =

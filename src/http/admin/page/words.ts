@@ -1,5 +1,16 @@
 // Wording that the page and the commands share. It needs neither a browser nor Node.
-import type { AnswerJson, ClientJson, GeoRuleJson, Host, HostDetail, HostInCluster, LocalRoute, OutcomeJson, PeerJson, Transition } from '../api.ts';
+import type {
+  AnswerJson,
+  ClientJson,
+  GeoRuleJson,
+  Host,
+  HostDetail,
+  HostInCluster,
+  LocalRoute,
+  OutcomeJson,
+  PeerJson,
+  Transition,
+} from '../api.ts';
 
 export function counted(count: number, noun: string): string {
   return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
