@@ -68,15 +68,15 @@ async function unexpectedAnswer(network: Network, server: NameServer, subject: H
 
 /** Whether some client could get these records, sorted, from this cluster. */
 export function couldGet({ answer, clusters }: Host, given: readonly string[], ipv6: boolean): boolean {
-  const { cname, addresses, steered, stranded = [] } = answer;
+  const { cname, addresses, varies, stranded = [] } = answer;
   const ofFamily = (address: string) => isIpv6(address) === ipv6;
   const expected = cname ? [cname] : addresses.filter(ofFamily);
   const serving = clusters.filter((member) => member.serving);
   // The tier that a client gets may have only the other family.
-  if (given.length === 0 && steered) return serving.some((member) => !member.addresses.some(ofFamily));
+  if (given.length === 0 && varies) return serving.some((member) => !member.addresses.some(ofFamily));
   // Each cluster resolves an external's hostname itself, and may be told addresses that we were not.
   const resolved = serving.some((member) => member.external === 'hostname');
-  if (!steered && !resolved && !variesByQuery(answer.reason)) return sameList(given, expected);
+  if (!varies && !resolved && !variesByQuery(answer.reason)) return sameList(given, expected);
   const isForeign = (address: string) => resolved && !clusters.some((member) => member.addresses.includes(address));
   return given.length > 0 && given.every((each) => [...expected, ...stranded].includes(each) || isForeign(each));
 }

@@ -55,8 +55,8 @@ export type AnswerJson = {
   readonly addresses: readonly string[];
   readonly cname?: string;
   readonly ttl: number;
-  /** Set when tiers, rules or shares leave each query a part of `addresses`. */
-  readonly steered?: true;
+  /** Set when a query may get only a part of `addresses`, by its client or by a draw. */
+  readonly varies?: true;
   /** What the clients of a `stop` rule with no eligible member get: addresses or a hostname. With none, SERVFAIL. */
   readonly stranded?: readonly string[];
 };

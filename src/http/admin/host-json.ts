@@ -11,7 +11,8 @@ import type { History } from './history.ts';
 export function answerJson({ answer, reason, ttl }: Decision): AnswerJson {
   const cname = answer.type === 'alias' ? answer.hostname : undefined;
   const json = { reason, clusters: servingTags(answer), addresses: addressesOf(answer), cname, ttl };
-  return answer.type === 'steered' ? { ...json, steered: true, stranded: strandedOf(answer) } : json;
+  if (answer.type === 'steered') return { ...json, varies: true, stranded: strandedOf(answer) };
+  return answer.type === 'weighted' || answer.type === 'geo' ? { ...json, varies: true } : json;
 }
 
 function strandedOf({ rules, clusters, fallback, lastKnown = [] }: SteeredAnswer): readonly string[] | undefined {

@@ -53,7 +53,9 @@ describe("a client's rule, tier and share", () => {
   it('are printed by explain, with the Policy', async () => {
     await start({ ...MAPPED, 'primary-geotag': 'eu+us,za', external: `old=${OLD}` });
     const { stdout } = await gslb('explain', HOST, '--client', '10.9.0.1', '--server', site.url);
-    expect(stdout).toMatch(/Tiers: +eu\+us,za\n[\s\S]*External: +old = 127\.0\.9\.3\n[\s\S]*10\.1\.0\.0\/16 = za,stop\n/);
+    expect(stdout).toMatch(
+      /Tiers: +eu\+us,za\n[\s\S]*External: +old = 127\.0\.9\.3\n[\s\S]*10\.1\.0\.0\/16 = za,stop\n/,
+    );
     expect(stdout).toMatch(/Rule: +10\.0\.0\.0\/8 = us\+za,eu\nTier: +us\+za\nShares: +us 75%, za 25%\n$/);
     expect((await gslb('status', '--server', site.url)).stdout).toMatch(/ANSWER +EXTERNAL\n.* old standby\n/);
   });
@@ -117,7 +119,7 @@ describe('doctor', () => {
 
 describe('the webhook', () => {
   const rule = (annotations) => {
-    const object = ingress({ name: 'new', annotations: { ...FAILOVER, ...annotations } });
+    const object = ingress({ name: 'new', addresses: [], annotations: { ...FAILOVER, ...annotations } });
     const options = { scope: site.settings, mappers: MAPPERS, store: site.store, view: site.reconciler };
     return validate({ operation: 'CREATE', kind: kindOf(object), object }, options);
   };

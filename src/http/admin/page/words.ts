@@ -95,9 +95,9 @@ export function causesText({ causes }: Transition): string {
   return causes.map(({ tag, reason }) => `${tag}: ${reason}`).join(', ') || 'the Policy or an address changed';
 }
 
-type Fact = [name: string, value: string];
+type LabelledText = [name: string, value: string];
 
-function known(facts: readonly [string, string | undefined][]): Fact[] {
+function known(facts: readonly [string, string | undefined][]): LabelledText[] {
   return facts.flatMap(([name, value]) => (value ? [[name, value]] : []));
 }
 
@@ -116,7 +116,7 @@ export function sharesText(shares: OutcomeJson['shares'] = {}): string {
     .join(', ');
 }
 
-export function outcomeFacts({ answer, rule, geoRule, tier, shares }: Partial<ClientJson>): Fact[] {
+export function outcomeFacts({ answer, rule, geoRule, tier, shares }: Partial<ClientJson>): LabelledText[] {
   return known([
     ['Answer', answer && answerText(answer)],
     ['Why', rule],
@@ -126,7 +126,7 @@ export function outcomeFacts({ answer, rule, geoRule, tier, shares }: Partial<Cl
   ]);
 }
 
-export function policyFacts({ strategy, policy, answer }: HostDetail): Fact[] {
+export function policyFacts({ strategy, policy, answer }: HostDetail): LabelledText[] {
   const {
     from,
     order,
@@ -152,7 +152,7 @@ export function policyFacts({ strategy, policy, answer }: HostDetail): Fact[] {
     ['Weight mode', given ? undefined : weightMode],
     ['Weight by', weightBy],
     ['Geo map', geoMap && counted(geoMap.length, 'rule')],
-    ...Object.entries(external).map(([tag, targets]): Fact => ['External', `${tag} = ${targets.join(', ')}`]),
+    ...Object.entries(external).map(([tag, targets]): LabelledText => ['External', `${tag} = ${targets.join(', ')}`]),
     ...Object.entries(details).map(([name, value]): [string, string] => [name, String(value)]),
     ['TTL', `${answer.ttl}s`],
     ['Probe', probe],
