@@ -135,7 +135,7 @@ describe('the webhook', () => {
     ['probe-tls-verify', 'maybe'],
   ])('refuses a mistake in %s', async (key, value) => {
     await start(FAILOVER);
-    const ruling = rule({ probe: 'https:443/', [key]: value });
+    const ruling = rule({ probe: 'https:443/', 'primary-geotag': 'eu+us', weights: 'eu:1,us:1', [key]: value });
     expect(ruling.refusal).toContain(`k8gb.io/${key}`);
     expect(JSON.stringify(ruling)).not.toContain('opensesame');
   });
