@@ -115,6 +115,21 @@ describe('doctor', () => {
     await start(annotations, ...down);
     expect(couldGet((await site.get('hosts')).items[0], given, false)).toBe(agrees);
   });
+
+  it("allows other addresses for an external's hostname, but not those of a member that is out", async () => {
+    await start({ ...EXTERNAL, 'primary-geotag': 'old,eu' });
+    const [host] = (await site.get('hosts')).items;
+    const named = {
+      ...host,
+      clusters: host.clusters.map((each) => ({ ...each, external: each.external && 'hostname' })),
+    };
+    const verdicts = [
+      couldGet(host, ['127.0.9.4'], false),
+      couldGet(named, ['127.0.9.4'], false),
+      couldGet(named, [EU], false),
+    ];
+    expect(verdicts).toEqual([false, true, false]);
+  });
 });
 
 describe('the webhook', () => {
