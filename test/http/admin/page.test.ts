@@ -116,7 +116,7 @@ describeWith(['chromium'], 'the status page', () => {
     await text('#client-outcome').toMatch(/Tiereu\+oldShareseu 90%, old 10%$/);
     await ask('<b>10.1');
     await text('#client-outcome').toContain('"<b>10.1"; it takes an IPv4 or IPv6 address');
-    await text('#verdict').toContain('external; checked from here');
+    await text('#verdict').toContain('external, with no controller');
     await ask(' 10.1.2.3 ');
     await text('#client-outcome').toMatch(/Rule10\.0\.0\.0\/8 = us\+za,stopTierus\+za/);
     await page.getByText('without us').click();

@@ -64,7 +64,7 @@ const HEARD: Readonly<Record<string, string>> = {
   probe: 'silent; our probe of its last addresses decides',
   held: 'silent; its last word is still believed',
   expired: 'silent for too long',
-  external: 'external; checked from here',
+  external: 'external, with no controller',
   pending: 'being asked',
 };
 
