@@ -130,19 +130,3 @@ function valueAt(record: unknown, field: string): string | undefined {
   }
   return typeof value === 'object' || value === undefined || value === '' ? undefined : String(value);
 }
-
-/** Which clusters a client at a valid IP address gets, and on which field and value. With no match it gets all. */
-export function matchClient(
-  database: GeoDatabase,
-  fields: readonly string[],
-  client: string,
-  clusters: readonly ClusterAddresses[],
-): { readonly clusters: readonly ClusterAddresses[]; readonly field?: string; readonly value?: string } {
-  const locator = new GeoLocator(database, fields);
-  const { each } = locator.placesOf(clusters);
-  for (const [index, value] of locator.placeOf(locator.find(ipBytes(client))).entries()) {
-    const matches = clusters.filter((_cluster, at) => value && each[at]?.some((own) => own[index] === value));
-    if (matches.length > 0) return { clusters: matches, field: fields[index], value };
-  }
-  return { clusters };
-}

@@ -6,7 +6,8 @@ import fc from 'fast-check';
 import { Reader } from 'maxmind';
 import { afterAll, describe, expect, it, onTestFinished } from 'vitest';
 import { openGeoDatabase } from '../../../../src/dns/server/geo/database.ts';
-import { GeoLocator, matchClient } from '../../../../src/dns/server/geo/locator.ts';
+import { GeoLocator } from '../../../../src/dns/server/geo/locator.ts';
+import { steerClient } from '../../../../src/dns/server/steering/explain.ts';
 import { ipBytes } from '../../../../src/dns/wire/ip.ts';
 import { describeWith, upstreamFile } from '../../../support/requires.ts';
 import { authorityWith, clusters, fill } from '../../support/authority.ts';
@@ -39,6 +40,13 @@ afterAll(() => rmSync(folder, { recursive: true }));
 function save(name: string, bytes: Buffer | string): string {
   writeFileSync(join(folder, name), bytes);
   return join(folder, name);
+}
+
+function matchClient(database, fields: readonly string[], client: string, fleet: typeof FLEET) {
+  const answer = { type: 'geo', clusters: fleet } as const;
+  const { members, tier } = steerClient({ host: 'app', answer, client, geo: { database, fields } });
+  const clusters = fleet.filter(({ tag }) => members.some((member) => member.tag === tag));
+  return { clusters, field: tier.field, value: tier.value };
 }
 
 describe('a geoip host', async () => {

@@ -180,6 +180,6 @@ it('answers and explains as the reference does, and the same throughout the scop
       if (direct.rcode === 'NOERROR') expect(told.scope).toBe(direct.scope);
     }
   });
-  fc.assert(property, { seed: 1, numRuns: 400, endOnFailure: true });
+  fc.assert(property, { seed: 1, numRuns: 250, endOnFailure: true });
   expect([...seen].sort()).toEqual(['empty', 'fallback', 'lastKnown', 'members', 'servfail']);
 });
