@@ -17,6 +17,7 @@ import { Departed } from './departed.ts';
 import { EVIDENCE_RANKS, type EvaluatedHost, fallbackFits, isServing } from './evaluate-host.ts';
 import type { EvaluatedRoute, RecalledHost } from './evaluate-route.ts';
 import { type ExternalMembers, Externals } from './externals.ts';
+import { holderOf } from './older-peers.ts';
 import type { ReconcilerOptions } from './options.ts';
 import type { RouteTable } from './route-table.ts';
 
@@ -146,7 +147,7 @@ export class HostTable {
     const { host, zone } = name;
     const { scope, peers } = this.#options;
     const known = peers.standings(host);
-    const holder = known.find((peer) => peer.policy);
+    const holder = holderOf(known);
     const served = known.some(isEligible);
     const unsure = known.some(({ heard }) => heard !== 'link');
     if (holder) this.#departed.forget(host);

@@ -257,9 +257,14 @@ export function differsOnlyInHearing(before: HostState | undefined, after: HostS
     before.unchecked === after.unchecked &&
     sameJson(before.problems, after.problems) &&
     before.clusters.length === after.clusters.length &&
-    before.clusters.every(({ tag, standing, policy }, at) => {
+    before.clusters.every(({ tag, standing, policy, linkVersion }, at) => {
       const now = after.clusters[at];
-      return tag === now?.tag && sameJson(standing, now.standing) && sameJson(policy, now.policy);
+      return (
+        tag === now?.tag &&
+        linkVersion === now.linkVersion &&
+        sameJson(standing, now.standing) &&
+        sameJson(policy, now.policy)
+      );
     })
   );
 }
