@@ -44,13 +44,20 @@ export function define(command: Command): void {
 async function run(file: string, flags: FetchGeoipFlags): Promise<void> {
   if (!flags.url && !flags.urlFile) throw new UsageError('give --url or --url-file');
   const signal = untilInterrupted();
-  if (flags.fallback && !existsSync(file)) {
-    await writeFile(file, await readFile(flags.fallback));
-    // Dated so that a download is due.
-    await utimes(file, 0, 0);
-  }
+  if (flags.fallback && !existsSync(file)) await startFrom(flags.fallback, file);
   if (flags.everyHours) await refresh(file, flags, flags.everyHours * HOUR_MS, signal);
   else if (!(await attempt(file, flags, signal)) && !flags.optional) process.exitCode = 1;
+}
+
+/** A failure is only told, so that a full or read-only volume does not keep the pod from starting. */
+async function startFrom(fallback: string, file: string): Promise<void> {
+  try {
+    await writeFile(file, await readFile(fallback));
+    // Dated so that a download is due.
+    await utimes(file, 0, 0);
+  } catch (error) {
+    printNote(`${fallback} is not copied to ${file}: ${messageOf(error)}`);
+  }
 }
 
 /** No failure ends it: a container that exits makes its pod unready, and so takes DNS away. */
