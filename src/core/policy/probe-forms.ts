@@ -60,6 +60,9 @@ export const HEADERS: forms.Form<ProbeHeader[]> = {
     const headers = text === WITHHELD ? [] : readHeaders(text);
     return typeof headers === 'string' ? undefined : headers;
   },
+  // Copied to a route from its DNSEndpoint, it would turn the probe off.
+  objection: (text) =>
+    text === WITHHELD ? `${WITHHELD} stands for headers that were not stored: write them as "Name: value"` : undefined,
   fault(text) {
     const headers = readHeaders(text);
     return typeof headers === 'string' ? headers : undefined;

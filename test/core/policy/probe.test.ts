@@ -46,6 +46,7 @@ describe("a probe's options", () => {
     ['probe', 'grpc:1/a,tcp:2', 'more than one probe'],
     ...[
       [SECRET, 'line 1 does not start with a name'],
+      ['(withheld)', 'stands for headers that were not stored'],
       [`A: b\nBearer ${SECRET}: c`, 'line 2 does not start with a name'],
       [`{"A": "${SECRET}"}`, 'does not start with a name'],
       [`A: ${SECRET}\rB: c`, 'control character'],
