@@ -8,6 +8,7 @@ import { quote } from '../../model/text.ts';
 import { STRATEGIES, strategyNames } from '../../strategies/registry.ts';
 import { AnnotationReader, policyProblem } from './annotation-reader.ts';
 import { readProbe } from './probe.ts';
+import { BODY, HEADERS, PROBE_HOST, STATUSES } from './probe-forms.ts';
 import { readSteering, SHARE_KEYS, type SteeringFields, tagsNamed } from './steering.ts';
 import { meantWord, slipsBetweenNames } from './suggest.ts';
 
@@ -31,7 +32,22 @@ export function parseAnnotations(annotations: Labels | undefined, knownTags: rea
 export function parseRemembered(annotations: Labels): ParsedAnnotations {
   // The first release never read some of the steering keys, so a mistake in one may be stored. That key is left out.
   const unheard = new AnnotationReader(annotations);
-  return parse(new AnnotationReader(annotations, { heedsObjections: false }), annotations, [], unheard);
+  const reader = new AnnotationReader(withoutUnreadMistakes(annotations), { heedsObjections: false });
+  return parse(reader, annotations, [], unheard);
+}
+
+/** Nor did it read the probe's options, so it stored whatever they held. */
+export function withoutUnreadMistakes(annotations: Labels): Labels {
+  const options = new Map<string, forms.Form<unknown>>([
+    [KEYS.probeStatus, STATUSES],
+    [KEYS.probeBody, BODY],
+    [KEYS.probeHeaders, HEADERS],
+    [KEYS.probeHost, PROBE_HOST],
+    [KEYS.probeTlsVerify, forms.BOOLEAN],
+  ]);
+  const entries = Object.entries(annotations);
+  const kept = entries.filter(([key, text]) => !options.has(key) || options.get(key)?.read(text) !== undefined);
+  return kept.length === entries.length ? annotations : Object.fromEntries(kept);
 }
 
 function parse(

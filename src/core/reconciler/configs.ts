@@ -3,7 +3,7 @@ import type { Labels } from '../../model/object.ts';
 import type { RouteConfig } from '../../model/policy.ts';
 import type { Problem } from '../../model/problem.ts';
 import { readBoolean } from '../../model/text.ts';
-import { parseAnnotations, parseRemembered, userAnnotations } from '../policy/parse.ts';
+import { parseAnnotations, parseRemembered, userAnnotations, withoutUnreadMistakes } from '../policy/parse.ts';
 import { withHeadersOf } from '../policy/probe.ts';
 
 export type Configured = {
@@ -33,7 +33,7 @@ export class Configs {
     if (result.type === 'unmanaged') return undefined;
     const { problems } = result;
     if (result.type === 'valid') return { config: result.config, validAnnotations: current, problems };
-    const validAnnotations = lastValid && withHeadersOf(current, lastValid);
+    const validAnnotations = lastValid && withoutUnreadMistakes(withHeadersOf(current, lastValid));
     const last = validAnnotations && parseRemembered(validAnnotations);
     if (last?.type !== 'valid') return { problems };
     // A drain is an order given in a hurry, and a typo in another annotation must not hold it back.

@@ -112,8 +112,8 @@ function memoryOf(route: RouteState, held: readonly HostState[], published: DnsE
   const before = readMemory(published?.metadata.annotations);
   const memory: RouteMemory = JSON.parse(text);
   for (const { host } of undecided) {
-    const { peers, externals } = before?.hosts[host] ?? {};
-    memory.hosts[host] = { ...memory.hosts[host], peers, externals };
+    const { peers, externals, lastKnown } = before?.hosts[host] ?? {};
+    memory.hosts[host] = { ...memory.hosts[host], peers, externals, lastKnown };
   }
   return JSON.stringify(memory);
 }

@@ -1,6 +1,8 @@
 // A restart while the API server cannot list a kind.
 import { describe, expect, it } from 'vitest';
 import { application, endpointSlice, gateway, httpRoute, service } from '../../../local-playground/lab/objects.ts';
+import { DNS_ENDPOINT } from '../../../src/model/kinds/dns-endpoint.ts';
+import { MEMORY_ANNOTATION } from '../../../src/model/memory.ts';
 import { kindOf } from '../../support/kinds.ts';
 import { down, HOST, up, World } from './world.ts';
 
@@ -76,10 +78,36 @@ describe.each(['HTTPRoute', 'Gateway'])('while %s is unread', (unread) => {
 it('gives the clients of a stop rule their last known addresses after a restart with that peer dead', () => {
   const annotations = { strategy: 'roundRobin', 'geo-map': '10.0.0.0/8=us,stop' };
   const first = new World().put(application({ name: 'app', addresses: ['192.0.2.1'], annotations })).start();
-  const next = first.hear('us', down('192.0.2.2')).successor();
+  const second = first.hear('us', down('192.0.2.2')).successor();
   const unheard = { eligible: false, reason: 'NotHeard', addresses: [] };
+  // It restarts once more while it waits for the peer.
+  const next = second.hear('us', unheard, { heard: 'pending' }).start().successor();
   next.hear('us', unheard, { heard: 'pending' }).start().hear('us', unheard, { heard: 'expired' });
   const { answer } = next.wait(100).reconciler.hosts.get(HOST).decision;
   expect(answer.lastKnown).toEqual([{ tag: 'us', addresses: ['192.0.2.2'] }]);
   expect(answer.clusters.map(({ tag }) => tag)).toEqual(['eu']);
+});
+
+it.each([
+  ['probe-status', 'fine'],
+  ['probe-body', 'x'.repeat(5000)],
+  ['probe-headers', 'no colon'],
+  ['probe-host', 'not a host'],
+  ['probe-tls-verify', 'maybe'],
+])('opens a memory with a mistake in %s, which the first release stored unread', (name, value) => {
+  const annotations = { strategy: 'roundRobin', probe: 'https:443/healthz' };
+  const first = new World().put(application({ name: 'app', addresses: [EU], annotations })).start();
+  let world = first
+    .successor()
+    .put(application({ name: 'app', addresses: [EU], annotations: { ...annotations, [name]: value } }));
+  const [stored] = world.store.list(DNS_ENDPOINT);
+  const memory = JSON.parse(stored.metadata.annotations[MEMORY_ANNOTATION]);
+  memory.annotations[`k8gb.io/${name}`] = value;
+  const metadata = { ...stored.metadata, annotations: { [MEMORY_ANNOTATION]: JSON.stringify(memory) } };
+  world.store.put(DNS_ENDPOINT, { ...stored, metadata });
+  for (let restarts = 0; restarts < 2; restarts++) {
+    expect(world.start().reasons()).toContain('InvalidAnnotation');
+    expect(world.followed.get(HOST)).toEqual(first.followed.get(HOST));
+    world = world.successor();
+  }
 });

@@ -4,7 +4,7 @@ import { Reconciler } from '../../../src/core/reconciler/reconciler.ts';
 import { ObjectStore } from '../../../src/kube/store/store.ts';
 import { MAPPERS } from '../../../src/mappers/registry.ts';
 import { addressesOf } from '../../../src/model/decision.ts';
-import { DNS_ENDPOINT } from '../../../src/model/kinds/dns-endpoint.ts';
+import { DNS_ENDPOINT, dnsEndpointName } from '../../../src/model/kinds/dns-endpoint.ts';
 import { trimObject } from '../../../src/model/kinds/trim.ts';
 import { renderDnsEndpoint } from '../../../src/publish/records/render.ts';
 import { readSettings } from '../../../src/runtime/settings/read.ts';
@@ -145,7 +145,9 @@ export class World {
     next.clock.advance(this.clock.now() - next.clock.now());
     for (const kind of KINDS) for (const object of this.store.list(kind)) next.store.put(kind, object);
     for (const route of this.reconciler.routes.values()) {
-      const stored = renderDnsEndpoint(route, this.reconciler);
+      const { namespace, name } = route.object.metadata;
+      const published = this.store.get(DNS_ENDPOINT, namespace, dnsEndpointName(route.kind.kind, name));
+      const stored = renderDnsEndpoint(route, this.reconciler, published);
       if (stored) next.store.put(DNS_ENDPOINT, stored);
     }
     return next;
