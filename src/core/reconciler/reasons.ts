@@ -43,6 +43,10 @@ export const RECONCILER_REASONS = {
     'warning',
     'k8gb.io/geo-map needs GEOIP_DATABASE: until it is set, no client matches a place, even in a rule that ends in stop',
   ],
+  StopLacksFamily: [
+    'warning',
+    '{host}: the stop rule for {tags} has no {family} address, and resolvers may give its empty answer to every client: give it one',
+  ],
   PolicyOverridden: ['warning', '{host} follows the older {subject}, which differs in {parts}'],
   PolicyDrift: ['warning', '{host}: cluster {tag} differs in {parts}'],
   OlderPeer: [

@@ -1,8 +1,10 @@
+import { isIpv6 } from '../../model/addresses.ts';
 import { compareText, sameJson } from '../../model/collections.ts';
 import type { Policy } from '../../model/policy.ts';
 import type { Problem } from '../../model/problem.ts';
 import type { HostState, RouteState } from '../../model/state.ts';
 import { namespaceOf } from '../../model/state.ts';
+import { preferencesOf } from '../../strategies/steering.ts';
 import type { Serving } from '../health/condition.ts';
 import { k8sCrdProblems } from './k8s-crd.ts';
 import { olderPeerProblems } from './older-peers.ts';
@@ -68,12 +70,28 @@ function sharingProblems({ key, config, object }: RouteState, state: HostState |
     return parts ? [problem('PolicyOverridden', { host, subject: holder, parts })] : [];
   }
   const problems: Problem[] = state.unchecked ? [problem('NothingChecked', { host })] : [];
-  problems.push(...olderPeerProblems(state), ...(state.problems ?? []));
+  problems.push(...olderPeerProblems(state), ...familyProblems(state), ...(state.problems ?? []));
   for (const { tag, policy: theirs } of clusters) {
     const parts = theirs && differences(policy, theirs);
     if (parts) problems.push(problem('PolicyDrift', { host, tag, parts }));
   }
   return problems;
+}
+
+/** An empty answer is cached for every client (RFC 7871, 7.4), so one rule can take a family from them all. */
+function familyProblems({ host, policy, clusters }: HostState): Problem[] {
+  const preferences = preferencesOf(policy);
+  if (preferences.length === 1) return [];
+  const known = clusters.filter(({ standing }) => standing.addresses.length > 0);
+  return ['IPv4', 'IPv6'].flatMap((family) => {
+    const having = known.filter(({ standing }) => standing.addresses.some((ip) => isIpv6(ip) === (family === 'IPv6')));
+    if (having.length === 0 || having.length === known.length) return [];
+    const lacking = preferences.find(({ stop, tiers }) => {
+      const isOwn = ({ tag }: { tag: string }) => tiers.some((tier) => tier.includes(tag));
+      return stop && known.some(isOwn) && !having.some(isOwn);
+    });
+    return lacking ? [problem('StopLacksFamily', { host, family, tags: lacking.tiers.flat().join(', ') })] : [];
+  });
 }
 
 /** Hosts share Policy objects, so nearly every comparison is the same as the last one for that peer. */

@@ -97,3 +97,49 @@ describe('an operator', () => {
     expect(started(annotations).reasons()).toEqual(reasons);
   });
 });
+
+describe('a stop rule', () => {
+  const warnings = (world) => world.problems().filter(({ reason }) => reason === 'StopLacksFamily');
+
+  it.each([
+    ['10.0.0.0/8=za,stop', [/za has no IPv6/]],
+    ['10.0.0.0/8=za+eu,stop; 10.1.0.0/16=za,stop', [/eu, za has no IPv6/]],
+    ['10.0.0.0/8=za,us,stop', []],
+    ['10.0.0.0/8=za', []],
+    ['*=za,stop', []],
+  ])('in %s is warned of if it lacks a family that others have', (map, messages) => {
+    const world = started({ strategy: 'roundRobin', 'geo-map': map });
+    expect(warnings(world)).toEqual([]);
+    const found = warnings(world.hear('us', up(US, '2001:db8::2')));
+    expect(found.map(({ message }) => message)).toEqual(messages.map((words) => expect.stringMatching(words)));
+  });
+
+  it('may lack IPv4, and lacks nothing while it has no address at all', () => {
+    const world = started({ strategy: 'roundRobin', 'geo-map': '10.0.0.0/8=za,stop' });
+    expect(warnings(world.hear('za', up('2001:db8::3')))[0].message).toContain('no IPv4');
+    expect(warnings(world.hear('za', down()))).toEqual([]);
+  });
+});
+
+describe('among older peers', () => {
+  const policyOf = (annotations) => stateOf(started(annotations)).policy;
+
+  it("a host with no route here follows a version 2 holder's Policy, whatever its tag", () => {
+    const world = new World().start().hear('us', up(US), { heard: 'link', policy: policyOf(FAILOVER), linkVersion: 1 });
+    expect([stateOf(world).policyFrom, world.answer()]).toEqual(['us', [US]]);
+    world.hear('za', up(ZA), { heard: 'link', policy: policyOf(TIERS) });
+    expect([stateOf(world).policyFrom, world.answer()]).toEqual(['za', [US, ZA]]);
+  });
+
+  it('a change of link version alone is news for the route, and one of hearing is not', () => {
+    const world = started({ strategy: 'roundRobin', 'geo-map': '10.0.0.0/8=za,stop' });
+    function after(change) {
+      world.events.length = 0;
+      world.hear('us', up(US), change);
+      return [world.events.filter(({ type }) => type === 'route').length, world.reasons()];
+    }
+    expect(after({ heard: 'link' })).toEqual([0, []]);
+    expect(after({ heard: 'link', linkVersion: 1 })).toEqual([1, ['OlderPeer']]);
+    expect(after({ heard: 'link' })).toEqual([1, []]);
+  });
+});
