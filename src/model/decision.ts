@@ -3,6 +3,8 @@ import type { GeoRule, Ranking, Share, WeightMode } from './steering.ts';
 
 export type ClusterAddresses = { readonly tag: string; readonly addresses: readonly string[] };
 export type WeightedCluster = ClusterAddresses & { readonly weight: number };
+/** A drained one is answered only for a rule that has no other. */
+export type LastKnownMember = ClusterAddresses & { readonly drained?: true };
 
 /** What is left to settle for each query: the client's rule, then the tier, then the share of it. */
 export type SteeredAnswer = {
@@ -19,7 +21,7 @@ export type SteeredAnswer = {
   /** For a client to whom none of `clusters` is open. */
   readonly fallback?: Extract<WhenAllDown, { type: 'addresses' | 'alias' }>;
   /** With no fallback, for the clients of a `stop` rule that has no member in `clusters`. With neither they get SERVFAIL. */
-  readonly lastKnown?: readonly ClusterAddresses[];
+  readonly lastKnown?: readonly LastKnownMember[];
 };
 
 /** What a query for a host gets. Clusters are sorted by tag, and addresses are sorted. */

@@ -126,6 +126,10 @@ function lastResort(
   return {
     lastKnown: known
       .filter((member) => chosen.has(member))
-      .map(({ tag, standing }) => ({ tag, addresses: standing.addresses })),
+      .map(({ tag, standing }) => ({
+        tag,
+        addresses: standing.addresses,
+        ...(standing.reason === 'Drained' && { drained: true }),
+      })),
   };
 }

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { k8gbAnnotations } from '../../local-playground/lab/objects.ts';
+import { plainAnswer } from '../../src/core/health/plain-answer.ts';
 import { parseAnnotations } from '../../src/core/policy/parse.ts';
 import { steerClient } from '../../src/dns/server/steering/explain.ts';
 import { addressesOf, clustersOf } from '../../src/model/decision.ts';
@@ -113,6 +114,13 @@ table('a rule that ends in stop', [
   [map('*=de,stop', FALLBACK), 'up down up up', 'AllDownFallback addresses'],
   [map('*=de,stop', FALLBACK), 'up expired up up', 'Primary steered de'],
 ]);
+
+it('answers a drained member only for the stop rule that has no other', () => {
+  const { answer } = decided(map('127.1.0.1=de,stop; *=de,eu,stop; 127.3.0.1=us'), 'up drained down up');
+  const gets = (client) => steerClient({ host: 'app.example.com', answer, client }).members.map(({ tag }) => tag);
+  expect(['127.1.0.1', '127.2.0.1'].map(gets)).toEqual([['de'], ['eu']]);
+  expect(plainAnswer(answer)).toEqual({ type: 'addresses', addresses: ['127.0.2.1'] });
+});
 
 it('leaves the rules, the open tiers and the mode to the responder', () => {
   const { answer } = decided(map('10.0.0.0/8=de+eu', { 'weight-mode': 'sticky' }), 'up up down up');

@@ -21,7 +21,8 @@ export function plainAnswer(answer: Answer): Exclude<Answer, SteeredAnswer> {
   }
   if (!rule?.stop && ranking.by !== 'tiers' && clusters.length > 0) return { type: 'geo', clusters };
   const own = lastKnown.filter(({ tag }) => rule?.tiers.some((tags) => tags.includes(tag)));
-  const addresses = addressesOf({ type: 'clusters', clusters: own });
+  const undrained = own.filter(({ drained }) => !drained);
+  const addresses = addressesOf({ type: 'clusters', clusters: undrained.length > 0 ? undrained : own });
   return fallback ?? (addresses.length > 0 ? { type: 'addresses', addresses } : { type: 'empty' });
 }
 

@@ -88,9 +88,12 @@ export class Choice {
     } else if (rule?.stop) {
       this.from = lastKnown?.[family];
       const own = this.from?.layout.pools.filter(({ tag }) => rule.tiers.some((tier) => tier.includes(tag))) ?? NONE;
-      this.tier = own.filter(hasFamily);
+      this.tier = (own.some(isActive) ? own.filter(isActive) : own).filter(hasFamily);
       this.tierFrom = 'rule';
       this.outcome = own.length > 0 ? 'lastKnown' : 'servfail';
+    } else {
+      // An empty answer would be cached for the clients of `stop` rules too (RFC 7871 section 7.4).
+      this.outcome = 'servfail';
     }
   }
 

@@ -47,6 +47,7 @@ export type Steering = {
   /** Of the host, for `sticky`. */
   readonly seed: number;
   readonly fallback: PreparedAnswer | undefined;
+  /** Its drained members are standby. */
   readonly lastKnown: PreparedAnswer | undefined;
   /** For a ranking by the client's place: the members, and where they were last found to be. */
   readonly members: readonly ClusterAddresses[];
@@ -95,13 +96,14 @@ export class AnswerPreparer {
     const steered: Partial<SteeredAnswer> = answer.type === 'steered' ? answer : {};
     const { rules, ranking = { by: 'place' }, oneSite = false, fallback, lastKnown } = steered;
     if (rules && !maps.has(rules)) maps.set(rules, indexRules(rules));
+    const known = lastKnown?.map(({ tag, addresses, drained }) => ({ tag, addresses, weight: drained ? 0 : 1 }));
     return {
       map: rules && maps.get(rules),
       ranking: this.#rankings.intern(ranking),
       oneSite,
       seed: 0,
       fallback: fallback && this.#prepare(fallback),
-      lastKnown: lastKnown && this.#prepare({ type: 'clusters', clusters: lastKnown }, true),
+      lastKnown: known && this.#prepare({ type: 'clusters', clusters: known }, true),
       members: ranking.by === 'tiers' ? NO_MEMBERS : answer.clusters,
       places: undefined,
       points: undefined,

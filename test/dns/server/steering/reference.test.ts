@@ -90,7 +90,7 @@ function reference(answer, client: string, source: string, ipv6: boolean): { out
   const outcomeOf = (outcome: string, tags = []) => ({ outcome: tags.length > 0 ? outcome : 'empty', tags });
   if (open.length > 0) return outcomeOf('members', answer.oneSite ? open[0] : open.find((tags) => tags.length > 0));
   if (answer.fallback) return { outcome: 'fallback', tags: [] };
-  if (!rule?.stop) return outcomeOf('empty');
+  if (!rule?.stop) return { outcome: 'servfail', tags: [] };
   const own = (answer.lastKnown ?? []).filter(({ tag }) => rule.tiers.flat().includes(tag));
   return own.length > 0 ? outcomeOf('lastKnown', inFamily(own)) : { outcome: 'servfail', tags: [] };
 }
