@@ -11,6 +11,9 @@ export type DnsStats = {
 const TYPE_NAMES = [...Object.keys(TYPE), 'other'];
 const TYPE_ROWS = new Map<number, number>(Object.values(TYPE).map((type, row) => [type, row]));
 const ROW_SIZE = RCODE.BADVERS + 1;
+/** Tenants name the externals, so past this many members the rest are counted together. */
+const MAX_MEMBERS = 1000;
+const OTHER_MEMBERS = '_other';
 
 export class Counters {
   dropped = 0;
@@ -26,7 +29,8 @@ export class Counters {
   answered(cluster: string): void {
     const counter = this.#answers.get(cluster);
     if (counter) counter.count++;
-    else this.#answers.set(cluster, { count: 1 });
+    else if (this.#answers.size < MAX_MEMBERS || cluster === OTHER_MEMBERS) this.#answers.set(cluster, { count: 1 });
+    else this.answered(OTHER_MEMBERS);
   }
 
   snapshot(): DnsStats {

@@ -1,3 +1,7 @@
+import { once } from 'node:events';
+import { text } from 'node:stream/consumers';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { openGeoDatabase } from '../../../../src/dns/server/geo/database.ts';
 import { GeoLocator } from '../../../../src/dns/server/geo/locator.ts';
@@ -132,6 +136,11 @@ describe('a stop rule with no member', () => {
     expect([gets(inside.subnet), gets(inside.subnet, 'AAAA')]).toEqual(['de+eu /16', 'de+eu /16']);
   });
 
+  it('leaves other clients no empty answer to cache for it, when all is down', () => {
+    const { ask, gets } = serve(stopped({ clusters: [], lastKnown: steered({ de: 1 }).clusters }));
+    expect([gets(inside.subnet), ask('app', 'A', outside).rcode]).toEqual(['de /16', 'SERVFAIL']);
+  });
+
   it('gives SERVFAIL with neither, or with an alias at the apex', () => {
     const { ask } = serve(stopped(), { hosts: { '@': stopped({ fallback: alias('sorry') }) } });
     const asked = [ask('app', 'A', inside), ask('@', 'A', inside), ask('@', 'SOA', inside), ask('app', 'A', outside)];
@@ -254,6 +263,21 @@ describe('shares', () => {
   });
 });
 
+it('counts answers for 1,000 members by name, and the rest together', () => {
+  const { authority, ask } = serve(steered({ de: 1 }));
+  for (let at = 0; at <= 1005; at++) {
+    const clusters = [{ tag: `old-${at % 1005}`, addresses: ['127.0.9.1'] }];
+    fill(authority.names, { hosts: { app: { type: 'clusters', clusters } } });
+    ask('app', 'A');
+  }
+  const { answers } = authority.counters.snapshot();
+  expect([answers.length, answers[0], answers.at(-1)]).toEqual([
+    1001,
+    { cluster: 'old-0', count: 2 },
+    { cluster: '_other', count: 5 },
+  ]);
+});
+
 it('explains the rule, the tier and the share', () => {
   const rules = ['20.0.0.0/8,20.1.0.0/16=za,de+eu,stop', 'country:DE=de'].map(rule);
   const answer = steered({ de: 3, eu: 1 }, { rules, ranking: { by: 'distance' }, mode: 'draw' });
@@ -294,3 +318,23 @@ it('sends a geo-map to the responder’s thread once, and follows a change of it
   expect(await afterSetting(steered({ eu: 1, us: 1 }, { rules: [rule('20.1.0.0/16=us')] }))).toBe('us');
   expect(copies).toBe(1);
 });
+
+it('frees a geo-map in the responder’s thread once no host has it', async () => {
+  setFlagsFromString('--expose-gc');
+  const collectGarbage = runInNewContext('gc');
+  const started = once(process, 'worker');
+  const { responder } = await responderWith();
+  onTestFinished(() => responder.close());
+  const [thread] = await started;
+  const use = (tag: string) => fill(responder, { hosts: { app: mapped([`20.1.0.0/16=${tag}`]) } });
+  async function held() {
+    collectGarbage();
+    await responder.stats();
+    await responder.stats();
+    const heap = await text(await thread.getHeapSnapshot());
+    return ['former', 'latter'].filter((tag) => heap.includes(`"${tag}-map"`));
+  }
+  use('former-map');
+  use('latter-map');
+  await expect.poll(held, { timeout: 20_000 }).toEqual(['latter']);
+}, 30_000);
