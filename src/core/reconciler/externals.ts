@@ -50,13 +50,13 @@ export class Externals {
     this.#wake = wake;
   }
 
-  /** Follows the Policy's externals, and no others of the host. `remembered` were in the answer before a restart. */
+  /** Follows the Policy's externals, and no others of the host. `memory` is from before a restart. */
   of(
     host: string,
     { externals, probe }: Policy,
     owner: string,
     peers: readonly ClusterStanding[],
-    remembered?: HostMemory['externals'],
+    memory?: HostMemory,
   ): ExternalMembers {
     if (!externals) {
       this.forget(host);
@@ -64,9 +64,10 @@ export class Externals {
     }
     const wanted = { externals, probe, owner, taken: [this.#options.scope.tag, ...peers.map(({ tag }) => tag)] };
     const before = this.#hosts.get(host);
-    if (!this.#outdated.delete(host) && !remembered && before && sameJson(before.wanted, wanted)) return before;
-    const recalled = Object.entries(remembered ?? {}).map(
-      ([tag, addresses]) => [tag, { addresses, answered: addresses }] as const,
+    if (!this.#outdated.delete(host) && !memory && before && sameJson(before.wanted, wanted)) return before;
+    const recalled = Object.entries({ ...memory?.lastKnown, ...memory?.externals }).map(
+      ([tag, addresses]) =>
+        [tag, { addresses, answered: Object.hasOwn(memory?.externals ?? {}, tag) ? addresses : [] }] as const,
     );
     const after = this.#watch(host, wanted, new Map([...recalled, ...(before?.previous ?? [])]));
     before?.watches.stop();

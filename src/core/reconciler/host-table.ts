@@ -91,7 +91,7 @@ export class HostTable {
     this.#departed.forget(host);
     this.#follow(host, policy, memory?.peers);
     const heard = withLastKnown(peers.standings(host), memory?.lastKnown ?? unheardIn(before));
-    const externals = this.externals.of(host, policy, namespaceOf(routes[0]?.key) ?? '', heard, memory?.externals);
+    const externals = this.externals.of(host, policy, namespaceOf(routes[0]?.key) ?? '', heard, memory);
     const elsewhere = joined(heard, externals.members);
     const healthy = withReady(combine([first, ...others]), policy, judged, before?.local?.ready ?? memory?.ready);
     const serving = servingOf(judged);

@@ -111,3 +111,22 @@ it.each([
     world = world.successor();
   }
 });
+
+it("keeps a failing external's last known addresses over a restart at which its name does not resolve", () => {
+  const annotations = {
+    strategy: 'roundRobin',
+    probe: 'tcp:80',
+    external: 'old=lb.example.net',
+    'geo-map': '10.0.0.0/8=old,stop',
+  };
+  function run(world, resolution) {
+    world.names.set('lb.example.net', resolution);
+    world.probes.set(EU, { state: 'passing' });
+    world.probes.set(US, { state: 'failing', detail: 'refused' });
+    return world.start().reconciler.hosts.get(HOST).decision.answer.lastKnown;
+  }
+  const first = new World().put(application({ name: 'app', addresses: [EU], annotations }));
+  const known = [{ tag: 'old', addresses: [US] }];
+  expect(run(first, { state: 'resolved', addresses: [US] })).toEqual(known);
+  expect(run(first.successor(), { state: 'failed', detail: 'timeout' })).toEqual(known);
+});
