@@ -50,6 +50,7 @@ export const DECISION_REASONS = [
   'Standby',
   'GeoIp',
   'Nearest',
+  'Shifted',
   'AllDown',
   'AllDownLastKnown',
   'AllDownFallback',

@@ -28,6 +28,8 @@ export type Standing = {
   readonly stale?: boolean;
   /** Under `weight-by: ready-endpoints`, the count as it was when it last moved by a tenth. */
   readonly ready?: number;
+  /** The subjects of orders in force that cover the host by its routes there, which other clusters cannot see. Sorted. */
+  readonly subjects?: readonly string[];
 };
 
 export const MAX_DETAIL_LENGTH = 300;

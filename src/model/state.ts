@@ -2,6 +2,7 @@
 import type { Decision } from './decision.ts';
 import type { Zone } from './names.ts';
 import type { KubeObject, ResourceKind } from './object.ts';
+import type { Order } from './order.ts';
 import type { Policy, RouteConfig } from './policy.ts';
 import type { ProbeResult } from './ports.ts';
 import type { Problem } from './problem.ts';
@@ -71,6 +72,8 @@ export type HostState = {
   /** Only unchecked backends keep it up here, and nobody has said that this is meant. */
   readonly unchecked?: true;
   readonly failback?: Failback;
+  /** Those in force that cover it and bear on it. Absent when there are none. */
+  readonly orders?: readonly Order[];
   /** What is wrong with its externals. Absent when nothing is. */
   readonly problems?: readonly Problem[];
   /** Every cluster and external, sorted by tag; our cluster only when it has the host. */

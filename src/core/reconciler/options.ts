@@ -2,6 +2,7 @@ import type { ClusterFacts, Mapper } from '../../mappers/mapper.ts';
 import { isSelected, type LabelSelector } from '../../model/kinds/selector.ts';
 import type { Zone } from '../../model/names.ts';
 import type { KubeObject, Store } from '../../model/object.ts';
+import type { OrderView } from '../../model/order.ts';
 import type { HostnameResolver, PeerFeed, PeerView, Prober } from '../../model/ports.ts';
 import type { Clock } from '../../model/time.ts';
 import type { Serving } from '../health/condition.ts';
@@ -10,6 +11,8 @@ import type { Serving } from '../health/condition.ts';
 export type Scope = {
   readonly tag: string;
   readonly peerTags: readonly string[];
+  /** ORDERS_FROM: the peers whose orders and Policy revisions count here. Absent for all. */
+  readonly ordersFrom?: readonly string[];
   readonly zones: readonly Zone[];
   readonly namespace: string;
   readonly exposedIps: readonly string[];
@@ -34,6 +37,7 @@ export type ReconcilerOptions = {
   readonly prober: Prober;
   readonly resolver: HostnameResolver;
   readonly peers: PeerView & PeerFeed;
+  readonly orders?: OrderView;
   /** Runs one slice of work, for tracing. */
   readonly around?: (work: () => void, waiting: { routes: number; hosts: number }) => void;
 };

@@ -2,6 +2,7 @@ import type { ApiClient } from '../../kube/api/client.ts';
 import type { Source } from '../../kube/store/source.ts';
 import type { ObjectStore } from '../../kube/store/store.ts';
 import type { Mapper } from '../../mappers/mapper.ts';
+import type { OrderRecord } from '../../model/order.ts';
 import type { Problem } from '../../model/problem.ts';
 import type { ReconcilerView, RouteState } from '../../model/state.ts';
 import type { Clock } from '../../model/time.ts';
@@ -25,6 +26,9 @@ export type Sources = {
   /** Problems that the reconciler cannot know, such as a conflict over a DNSEndpoint. */
   readonly extraProblems: (route: RouteState) => readonly Problem[];
   readonly delegation: () => readonly ZoneStatus[];
+  readonly orders?: OrderRecord;
+  /** Why the controller runs without orders, if it does. */
+  readonly ordersDisabled?: () => Pick<Problem, 'reason' | 'message'> | undefined;
   readonly isLeader: () => boolean;
   readonly isReady: () => boolean;
   readonly clock: Clock;

@@ -1,0 +1,103 @@
+// An order is a person's decision. It holds in the whole fleet, and says who gave it and why.
+import type { Weight } from './steering.ts';
+
+/**
+ * Which hosts are meant: `all`, `host/NAME`, `namespace/NAME`, `group/NAMESPACE/NAME`, or a route's key, whose kind begins
+ * with a capital. It covers a host in every cluster if it does in any.
+ */
+export type Subject = string;
+
+export const EVERYTHING: Subject = 'all';
+
+export const ORDERS_CONFIG_MAP = 'gslb-lite-orders';
+export const STATE_CONFIG_MAP = 'gslb-lite-state';
+
+export const ORDER_LIMITS = {
+  inForce: 1000,
+  /** Ended orders that are kept, so that a restored backup revives none. */
+  ended: 2000,
+  reasonLength: 200,
+  announcementMs: 30_000,
+} as const;
+
+type Given = {
+  readonly subject: Subject;
+  /** The tag of the cluster in which it was given. */
+  readonly origin: string;
+  /** One above the highest of any order that the controller had seen. 0 for a local drain, which has no rivals. */
+  readonly version: number;
+  /** Absent for a drain that was written by hand, or by the first release. */
+  readonly author?: string;
+  readonly reason?: string;
+  /** Milliseconds since 1970, by the clock of the controller that was asked. They never decide between two orders. */
+  readonly at?: number;
+  readonly until?: number;
+  /** It ends the lower versions, and does nothing else. */
+  readonly withdrawn?: true;
+};
+
+export type DrainOrder = Given & {
+  readonly kind: 'drain';
+  /** The member that is taken out. */
+  readonly cluster: string;
+  /** It stands in its origin's drain ConfigMap and acts through that cluster's Standings. Peers only show it. */
+  readonly local?: true;
+};
+
+export type ShiftOrder = Given & {
+  readonly kind: 'shift';
+  /** Sorted by tag. Empty in a withdrawal. */
+  readonly shares: readonly Weight[];
+  /** The shares move linearly from `at` on. Without `from`, each host starts where its Policy has it. */
+  readonly ramp?: { readonly ms: number; readonly from?: readonly Weight[] };
+};
+
+export type Order = DrainOrder | ShiftOrder;
+
+/** Says that a drain is about to be given, so that the check of another counts it. It moves no traffic. */
+export type Announcement = {
+  readonly id: string;
+  readonly subject: Subject;
+  readonly cluster: string;
+  readonly origin: string;
+  readonly author?: string;
+  readonly at: number;
+};
+
+/** Of the orders with one key, one counts. */
+export function orderKey(order: Order): string {
+  return order.kind === 'drain'
+    ? `${order.local ? 'local' : 'drain'} ${order.subject} ${order.cluster}`
+    : `shift ${order.subject}`;
+}
+
+/** What the reconciler learns of orders. */
+export interface OrderView {
+  /** Neither withdrawn nor expired, sorted by key. It is the same array, of the same objects, until one changes. */
+  inForce(): readonly Order[];
+  subscribe(listener: () => void): void;
+}
+
+export type OrderStatus = {
+  readonly order: Order;
+  readonly state: 'inForce' | 'withdrawn' | 'expired';
+  /** The clusters, ours too, that are known to have this very version. */
+  readonly has: readonly string[];
+  /** The linked clusters that have another, or none. */
+  readonly lacks: readonly string[];
+};
+
+/** What people, the metrics and the commands learn of them. */
+export interface OrderRecord extends OrderView {
+  /** Sorted by key, with the ended ones. */
+  statuses(): readonly OrderStatus[];
+  /** Those that have not lapsed, each with the linked clusters that have yet to see it. */
+  announcements(): readonly { readonly announcement: Announcement; readonly unseenBy: readonly string[] }[];
+  summary(): {
+    readonly highestVersion: number;
+    /** The peers with which orders are being exchanged now. */
+    readonly linked: readonly string[];
+    /** Entries that were left out, and why. */
+    readonly faults: readonly { readonly where: string; readonly reason: string; readonly message: string }[];
+  };
+}
