@@ -50,6 +50,20 @@ export function readPeers(reader: Reader, ownTag: string): { tags: string[]; pee
   };
 }
 
+/** Undefined for all. With no `peerTags` the peers are discovered, and any tag may turn up. */
+export function readOrdersFrom(reader: Reader, ownTag: string, peerTags: readonly string[]): string[] | undefined {
+  const words = sortedUnique(reader.get('ORDERS_FROM', listOf(tag)));
+  if (words.length === 1 && words[0] === 'all') return undefined;
+  if (words.length === 1 && words[0] === 'none') return [];
+  const tags = words.filter((word) => word !== ownTag);
+  for (const word of tags.filter((one) => !peerTags.includes(one))) {
+    if (word === 'all' || word === 'none') reader.fault('ORDERS_FROM', `${word} cannot stand beside other words`);
+    else if (peerTags.length > 0)
+      reader.fault('ORDERS_FROM', `${word} is not a peer; those are ${peerTags.join(', ')}`);
+  }
+  return tags;
+}
+
 /** Keys apart by commas or lines. What it throws never quotes one. */
 export function parseKeys(value: string): string[] {
   const found = value.split(/[,\r\n]/).flatMap((key) => key.trim() || []);

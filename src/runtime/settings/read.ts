@@ -2,7 +2,7 @@ import type { HostPort } from '../../model/addresses.ts';
 import { sortedUnique } from '../../model/collections.ts';
 import type { Environment } from './definitions.ts';
 import { readDelegation } from './delegation.ts';
-import { readPeers } from './peers.ts';
+import { readOrdersFrom, readPeers } from './peers.ts';
 import { Reader } from './reader.ts';
 import type { DnsSettings, RouteSettings, Settings, WebhookSettings } from './settings.ts';
 import * as value from './values.ts';
@@ -41,6 +41,7 @@ export function readSettings(environment: Environment, { offline = false } = {})
   const settings: Settings = {
     tag,
     peerTags,
+    ordersFrom: readOrdersFrom(reader, tag, peerTags),
     zones,
     namespace,
     parentServers,

@@ -8,6 +8,8 @@ export type Settings = {
   readonly tag: string;
   /** Sorted, and without our own. */
   readonly peerTags: readonly string[];
+  /** The peers whose orders and Policy revisions count here, sorted. Absent for all. */
+  readonly ordersFrom?: readonly string[];
   readonly zones: readonly Zone[];
   readonly namespace: string;
   readonly parentServers: readonly HostPort[];
