@@ -31,6 +31,7 @@ export const ANNOTATION_KEYS = {
   probeHost: 'k8gb.io/probe-host',
   probeTlsVerify: 'k8gb.io/probe-tls-verify',
   failbackDelay: 'k8gb.io/failback-delay-seconds',
+  policyRevision: 'k8gb.io/policy-revision',
   drain: 'k8gb.io/drain',
   whenAllDown: 'k8gb.io/when-all-down',
   fallback: 'k8gb.io/fallback',

@@ -34,6 +34,10 @@ export type Policy = {
   readonly geoMap?: readonly GeoRule[];
   /** Sorted by tag. */
   readonly externals?: readonly External[];
+  /** From `policy-revision`. Absent for 0. */
+  readonly revision?: number;
+  /** Beside a revision, once a host has the Policy: its route's namespace, in which alone the revision counts. */
+  readonly namespace?: string;
 };
 
 export type HealthPolicy = 'any' | 'all' | 'none';

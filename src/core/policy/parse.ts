@@ -18,6 +18,8 @@ export type ParsedAnnotations =
   | { readonly type: 'invalid'; readonly problems: readonly Problem[] };
 
 const DAY = 86_400;
+/** Room for a date and time in digits. */
+const MAX_REVISION = 999_999_999_999_999;
 /** Each problem becomes an Event, so one route may not have thousands. */
 const MAX_UNKNOWN_REPORTED = 10;
 const MAX_TAGS_NAMED = 10;
@@ -65,6 +67,7 @@ function parse(
     splitBrainSeconds: reader.optional(KEYS.splitBrain, forms.seconds(0, DAY)) ?? 300,
     failbackDelaySeconds: reader.optional(KEYS.failbackDelay, forms.seconds(0, DAY)) ?? 0,
   };
+  const revision = steeringReader.optional(KEYS.policyRevision, forms.count(0, MAX_REVISION));
   const local = {
     exposed: readExposed(reader),
     hostnames: reader.optional(KEYS.hostname, forms.HOSTS) ?? [],
@@ -81,7 +84,11 @@ function parse(
   ];
   if (!steering || problems.some(({ severity }) => severity === 'error')) return { type: 'invalid', problems };
   const { strategy, ...further } = steering;
-  return { type: 'valid', config: { policy: { strategy, ...policy, ...further }, ...local }, problems };
+  return {
+    type: 'valid',
+    config: { policy: { strategy, ...policy, ...further, ...(revision && { revision }) }, ...local },
+    problems,
+  };
 }
 
 /** The `k8gb.io/` annotations that people write, sorted by key. */

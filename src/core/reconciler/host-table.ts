@@ -16,9 +16,9 @@ import { owners } from './claims.ts';
 import { Departed } from './departed.ts';
 import { EVIDENCE_RANKS, type EvaluatedHost, fallbackFits, isServing } from './evaluate-host.ts';
 import type { EvaluatedRoute, RecalledHost } from './evaluate-route.ts';
-import { type ExternalMembers, Externals } from './externals.ts';
-import { holderOf } from './older-peers.ts';
+import { Externals } from './externals.ts';
 import type { ReconcilerOptions } from './options.ts';
+import { Revisions, revisedHolderOf } from './revision.ts';
 import type { RouteTable } from './route-table.ts';
 
 export type Conditions = {
@@ -38,6 +38,7 @@ export class HostTable {
   readonly #routes: RouteTable;
   readonly #wake: (host: string) => void;
   readonly #departed: Departed;
+  readonly #revisions: Revisions;
   readonly #followed = new Map<string, Policy>();
   /** Hosts that are drained, or have not served since they were deployed or undrained. */
   readonly #excused = new Set<string>();
@@ -50,6 +51,7 @@ export class HostTable {
     this.#routes = routes;
     this.#wake = wake;
     this.#departed = new Departed(options.clock, wake);
+    this.#revisions = new Revisions(options, wake);
     this.externals = new Externals(options, wake);
   }
 
@@ -63,6 +65,7 @@ export class HostTable {
     this.#awaitFailback(host, after?.failback);
     if (!after) this.externals.forget(host);
     if (!after?.local) this.#excused.delete(host);
+    if (!after?.local) this.#revisions.forget(host);
     const stale = this.#stale.has(host);
     const same = sameJson(before, after);
     if (same && stale === wasStale) return;
@@ -75,6 +78,7 @@ export class HostTable {
   stop(): void {
     for (const cancel of this.#failbackTimers.values()) cancel();
     this.#departed.stop();
+    this.#revisions.stop();
     this.externals.stop();
   }
 
@@ -85,12 +89,14 @@ export class HostTable {
     const { routes, memory } = this.#servers(host, holder);
     const judged = evidenceOf(routes, host);
     const [first, ...others] = judged.map(({ standing }) => standing);
-    const policy = routes[0]?.config?.policy;
-    if (!first || !policy) return undefined;
+    const known = peers.standings(host);
+    const revised = first && this.#revisions.of(host, routes, known, before);
+    if (!first || !revised) return undefined;
 
+    const { policy, follows } = revised;
     this.#departed.forget(host);
-    this.#follow(host, policy, memory?.peers);
-    const heard = withLastKnown(peers.standings(host), memory?.lastKnown ?? unheardIn(before));
+    const followed = this.#follow(host, policy, memory?.peers) ? peers.standings(host) : known;
+    const heard = withLastKnown(followed, memory?.lastKnown ?? unheardIn(before));
     const externals = this.externals.of(host, policy, namespaceOf(routes[0]?.key) ?? '', heard, memory);
     const elsewhere = joined(heard, externals.members);
     const healthy = withReady(combine([first, ...others]), policy, judged, before?.local?.ready ?? memory?.ready);
@@ -110,14 +116,15 @@ export class HostTable {
     });
     if (stale || routes.every(({ staleAt = Infinity }) => staleAt <= clock.now())) this.#stale.add(host);
     const delayed = `healthy, but not yet for ${policy.failbackDelaySeconds} s`;
-    const local = healthy.eligible && failback ? ineligible('FailbackDelay', healthy.addresses, delayed) : healthy;
-    const own: ClusterStanding = { tag: scope.tag, standing: local, heard: 'local', policy };
+    const waited = healthy.eligible && failback ? ineligible('FailbackDelay', healthy.addresses, delayed) : healthy;
+    const local = follows ? { ...waited, follows } : waited;
+    const own: ClusterStanding = { tag: scope.tag, standing: local, heard: 'local', policy: revised.own };
     const clusters = joined(elsewhere, [own]);
     const state: HostState = {
       host,
       zone,
       policy,
-      policyFrom: scope.tag,
+      policyFrom: revised.tag,
       routes: routes.map(({ key }) => key),
       local,
       withheld: this.#stale.has(host) && !judged.some(isVouchedFor),
@@ -126,7 +133,7 @@ export class HostTable {
       clusters,
       decision: decisionFor(name, policy, clusters, before),
     };
-    return withProblems(state, externals);
+    return withProblems(withProblems(state, externals), revised);
   }
 
   /** The routes that serve the host here. While no namespace holds it, what was stored before a restart counts. */
@@ -147,7 +154,7 @@ export class HostTable {
     const { host, zone } = name;
     const { scope, peers } = this.#options;
     const known = peers.standings(host);
-    const holder = holderOf(known);
+    const holder = revisedHolderOf(known, scope);
     const served = known.some(isEligible);
     const unsure = known.some(({ heard }) => heard !== 'link');
     if (holder) this.#departed.forget(host);
@@ -201,8 +208,8 @@ function unheardIn(state: HostState | undefined): HostMemory['lastKnown'] {
   return Object.fromEntries(unheard.map(({ tag, standing }) => [tag, [...standing.addresses]]));
 }
 
-function withProblems(state: HostState, { problems }: ExternalMembers): HostState {
-  return problems.length === 0 ? state : { ...state, problems };
+function withProblems(state: HostState, { problems }: Pick<HostState, 'problems'>): HostState {
+  return problems?.length ? { ...state, problems: [...(state.problems ?? []), ...problems] } : state;
 }
 
 /** What each route makes of the host. What we cannot check never outvotes what we can. */
@@ -231,7 +238,8 @@ function isVouchedFor({ probes }: EvaluatedHost): boolean {
 
 function reportOf(state: HostState | undefined, stale: boolean): Report | undefined {
   if (!state?.local) return undefined;
-  const { policy, local, withheld } = state;
+  const { clusters, local, withheld } = state;
+  const policy = clusters.find(({ heard }) => heard === 'local')?.policy ?? state.policy;
   return withheld ? { policy } : { policy, standing: stale ? { ...local, stale } : local };
 }
 

@@ -49,6 +49,14 @@ export const RECONCILER_REASONS = {
   ],
   PolicyOverridden: ['warning', '{host} follows the older {subject}, which differs in {parts}'],
   PolicyDrift: ['warning', '{host}: cluster {tag} differs in {parts}'],
+  'PolicyDrift.revision': [
+    'warning',
+    '{host}: cluster {tag} follows policy-revision {theirs}, and this one {ours}: compare their namespaces, ORDERS_FROM and releases',
+  ],
+  PolicySuperseded: [
+    'warning',
+    '{host} follows policy-revision {revision} from cluster {tag}, and this route has {own}',
+  ],
   OlderPeer: [
     'warning',
     '{host}: the name servers of {tags} run an older release, which ignores {feature}: upgrade them',

@@ -13,7 +13,9 @@ import { problem } from './reasons.ts';
 /** Keeps the status annotation far below Kubernetes' limit on annotations. Errors come first. */
 const MAX_PROBLEMS = 50;
 
-const POLICY_PARTS: Readonly<Record<keyof Policy, string>> = {
+type PolicyPart = Exclude<keyof Policy, 'revision' | 'namespace'>;
+
+const POLICY_PARTS: Readonly<Record<PolicyPart, string>> = {
   strategy: 'strategy, primary-geotag or weights',
   ttl: 'dns-ttl-seconds',
   whenAllDown: 'when-all-down or fallback',
@@ -65,14 +67,18 @@ function sharingProblems({ key, config, object }: RouteState, state: HostState |
   const { host, policy, clusters } = state;
   const conflict = conflictProblem(object.metadata.namespace, state);
   if (conflict) return [conflict];
+  const [revision, own] = [policy.revision ?? 0, config.policy.revision ?? 0];
+  const problems: Problem[] = [];
+  if (own < revision) problems.push(problem('PolicySuperseded', { host, revision, own, tag: state.policyFrom }));
   if (holder !== key) {
+    if (own !== revision) return problems;
     const parts = differences(config.policy, policy);
     return parts ? [problem('PolicyOverridden', { host, subject: holder, parts })] : [];
   }
-  const problems: Problem[] = state.unchecked ? [problem('NothingChecked', { host })] : [];
+  if (state.unchecked) problems.push(problem('NothingChecked', { host }));
   problems.push(...olderPeerProblems(state), ...familyProblems(state), ...(state.problems ?? []));
   for (const { tag, policy: theirs } of clusters) {
-    const parts = theirs && differences(policy, theirs);
+    const parts = theirs && theirs.revision === policy.revision && differences(policy, theirs);
     if (parts) problems.push(problem('PolicyDrift', { host, tag, parts }));
   }
   return problems;
@@ -97,11 +103,11 @@ function familyProblems({ host, policy, clusters }: HostState): Problem[] {
 /** Hosts share Policy objects, so nearly every comparison is the same as the last one for that peer. */
 const lastCompared = new WeakMap<Policy, { readonly ours: Policy; readonly parts: string }>();
 
-function differences(ours: Policy, theirs: Policy): string {
+export function differences(ours: Policy, theirs: Policy): string {
   if (ours === theirs) return '';
   const last = lastCompared.get(theirs);
   if (last?.ours === ours) return last.parts;
-  const parts = (Object.keys(POLICY_PARTS) as (keyof Policy)[])
+  const parts = (Object.keys(POLICY_PARTS) as PolicyPart[])
     .filter((part) => !sameJson(ours[part], theirs[part]))
     .map((part) => POLICY_PARTS[part])
     .join('; ');

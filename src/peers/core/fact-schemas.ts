@@ -16,6 +16,9 @@ const DAY_SECONDS = 86_400;
 
 const addresses = addressesSchema.check(z.overwrite<string[]>(sortedUnique));
 
+const revision = z.int().check(z.nonnegative());
+const namespace = z.string().check(z.maxLength(63));
+
 const standingSchema = z
   .object({
     eligible: z.boolean(),
@@ -23,6 +26,7 @@ const standingSchema = z
     addresses,
     detail: z.optional(z.string()),
     stale: z.catch(z.optional(z.boolean()), undefined),
+    follows: z.catch(z.optional(z.object({ revision, namespace })), undefined),
     ready: z.catch(z.optional(z.int().check(z.nonnegative())), undefined),
   })
   .check(z.refine((standing) => !standing.eligible || standing.addresses.length > 0));
@@ -59,6 +63,8 @@ const exactPolicy = z.object({
   share: z.optional(shareSchema),
   geoMap: z.optional(geoMapSchema),
   externals: z.optional(externalsSchema),
+  revision: z.optional(revision),
+  namespace: z.optional(namespace),
 });
 
 /** Round robin answers with every eligible cluster, so it is never a dead one, whatever was meant. */
@@ -69,6 +75,8 @@ const nearestPolicy = z.extend(exactPolicy, {
   share: z.catch(exactPolicy.shape.share, undefined),
   geoMap: z.catch(exactPolicy.shape.geoMap, undefined),
   externals: z.catch(exactPolicy.shape.externals, undefined),
+  // A guess must not replace a Policy of our own.
+  revision: z.catch(z.optional(z.undefined()), undefined),
 });
 
 export type PolicyReading = { readonly policy: Policy | undefined; readonly exact: boolean };

@@ -1,4 +1,4 @@
-import { sameList } from '../../model/collections.ts';
+import { sameJson, sameList } from '../../model/collections.ts';
 import type { Policy } from '../../model/policy.ts';
 import type { ClusterStanding, Standing } from '../../model/standing.ts';
 
@@ -31,6 +31,7 @@ export function sameStanding(a: Standing | undefined, b: Standing | undefined): 
     a.detail === b.detail &&
     a.stale === b.stale &&
     a.ready === b.ready &&
+    sameJson(a.follows, b.follows) &&
     sameList(a.addresses, b.addresses)
   );
 }

@@ -192,7 +192,11 @@ export class Fleet implements PeerView, PeerFeed {
     const shown = isOlder(peer) ? { ...told, linkVersion: peer.linkVersion } : told;
     // Beside a route of ours a peer's Policy is only compared, and what we cannot hear of it is no difference.
     if (!peer.reduced || !told.policy || !this.#reports.has(host)) return shown;
-    return { ...shown, policy: restored(reduced(told.policy), this.#followed.get(host)) };
+    const followed = this.#followed.get(host);
+    // A revision is its holder's own word: it is neither lent to a peer nor taken from it.
+    if (told.policy.revision) return shown;
+    const policy = restored(reduced(told.policy), followed);
+    return { ...shown, policy: policy?.revision ? { ...policy, revision: undefined, namespace: undefined } : policy };
   }
 
   #reviewUnsure(): void {
