@@ -20,11 +20,12 @@
 {{- end }}
 {{- end }}
 
-{{- /* The Lease, the drain list, the objects that give the glue, and the DNSEndpoints of the delegation and of static records. */}}
+{{- /* The Lease, the orders, the objects that give the glue, and the DNSEndpoints of the delegation and of static records. */}}
 {{- define "gslb.ownRules" -}}
 - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create] }
 - { apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ .Values.settings.LEASE_NAME | default "gslb-lite" | quote }}], verbs: [get, update] }
-- { apiGroups: [""], resources: [configmaps], resourceNames: [gslb-lite-drain], verbs: [list, watch] }
+- { apiGroups: [""], resources: [configmaps], resourceNames: [gslb-lite-drain, gslb-lite-orders, gslb-lite-state], verbs: [list, watch] }
+- { apiGroups: [""], resources: [configmaps], resourceNames: [gslb-lite-state], verbs: [patch] }
 - { apiGroups: [""], resources: [services], verbs: [list, watch] }
 - { apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [list, watch] }
 {{- /* Where owner references are enforced, as on OpenShift, changing those of an adopted DNSEndpoint takes `delete`. */}}

@@ -102,7 +102,7 @@ describeWith(['helm'], "the chart's objects", () => {
     expect(Corefile).not.toContain('forward');
   });
 
-  it('grant what each Mapper reads, and no wildcard, Secret or ConfigMap but the drain list', async () => {
+  it('grant what each Mapper reads, and no wildcard, Secret or ConfigMap but those of orders', async () => {
     const { all, one } = await render({}, 'everything');
     const role = one('ClusterRole', 'gslb-lite-k8gb');
     const [validate, guard] = all('ValidatingWebhookConfiguration')[0].webhooks;
@@ -124,9 +124,18 @@ describeWith(['helm'], "the chart's objects", () => {
     }
     const rules = [...all('ClusterRole'), ...all('Role')].flatMap((each) => each.rules);
     expect(JSON.stringify(rules)).not.toMatch(/\*|secrets/);
-    expect(rules.filter(({ resources }) => resources.includes('configmaps'))).toEqual([
-      { apiGroups: [''], resources: ['configmaps'], resourceNames: ['gslb-lite-drain'], verbs: ['list', 'watch'] },
+    const forPeople = one('Role', 'gslb-lite-orders').rules;
+    const onConfigMaps = rules.filter((rule) => rule.resources.includes('configmaps') && !forPeople.includes(rule));
+    expect(onConfigMaps.map(({ resourceNames, verbs }) => [resourceNames, verbs])).toEqual([
+      [
+        ['gslb-lite-drain', 'gslb-lite-orders', 'gslb-lite-state'],
+        ['list', 'watch'],
+      ],
+      [['gslb-lite-state'], ['patch']],
     ]);
+    expect(all('RoleBinding').map(({ roleRef }) => roleRef.name)).not.toContain('gslb-lite-orders');
+    const held = all('ConfigMap').filter(({ metadata }) => /-(drain|orders|state)$/.test(metadata.name));
+    expect(held.map(({ metadata, data }) => [metadata.name, data])).toEqual([['gslb-lite-state', undefined]]);
     expect(all('Secret')).toEqual([]);
   });
 
@@ -136,7 +145,9 @@ describeWith(['helm'], "the chart's objects", () => {
       const customHost = { group: 'route.openshift.io', plural: 'routes/custom-host' };
       expect(verbsOn(one('ClusterRole', name), customHost)).toEqual(['create']);
     }
-    expect(verbsOn(one('Role'), { group: 'externaldns.k8s.io', plural: 'dnsendpoints' })).toContain('delete');
+    expect(verbsOn(one('Role', 'gslb-lite'), { group: 'externaldns.k8s.io', plural: 'dnsendpoints' })).toContain(
+      'delete',
+    );
     expect(all('ValidatingWebhookConfiguration')[0].metadata.labels['admissions.enforcer/disabled']).toBe('true');
   });
 
@@ -145,6 +156,7 @@ describeWith(['helm'], "the chart's objects", () => {
     const { all } = await render(values, 'k8gb');
     expect([...all('ClusterRole'), ...all('ClusterRoleBinding')]).toEqual([]);
     expect(all('Role').map(({ metadata }) => `${metadata.namespace}/${metadata.name}`)).toEqual([
+      'k8gb/gslb-lite-orders',
       'k8gb/gslb-lite',
       'shop/gslb-lite-k8gb',
       'k8gb/gslb-lite-k8gb',
@@ -158,7 +170,7 @@ describeWith(['helm'], "the chart's objects", () => {
     const kinds = async (values) => (await render(values)).objects.map(({ kind }) => kind);
     expect(await kinds({})).toContain('CustomResourceDefinition');
     const values = { k8gb: { deployCrds: false, deployRbac: false }, extdns: { enabled: true, deploy: false } };
-    expect(await kinds(values)).toEqual(['PodDisruptionBudget', 'Service', 'Service', 'Deployment']);
+    expect(await kinds(values)).toEqual(['PodDisruptionBudget', 'ConfigMap', 'Service', 'Service', 'Deployment']);
   });
 
   it.each([

@@ -3,6 +3,7 @@ import { clusterJson, peerJson } from './cluster-json.ts';
 import { History } from './history.ts';
 import { hostExplainer } from './host-detail.ts';
 import { listHosts, listProblems } from './lists.ts';
+import { listOrders } from './order-list.ts';
 import { permissionReviewer } from './permissions.ts';
 import { HttpError, Parameters } from './request.ts';
 import type { Sources } from './sources.ts';
@@ -25,6 +26,7 @@ export function jsonRoutes(sources: Sources): (path: string, query: URLSearchPar
     ['cluster', plain(async () => clusterJson(sources, await survey()))],
     ['hosts', async (query) => listHosts(await survey(), query, history)],
     ['problems', async (query) => listProblems(await survey(), query)],
+    ['orders', (query) => listOrders(sources, query)],
     ['peers', plain(() => ({ items: sources.peers().map(peerJson) }))],
     ['permissions', plain(async () => ({ items: await permissions() }))],
     ['changes', plain(() => ({ items: history.changes() }))],

@@ -14,7 +14,7 @@ import { problemKey, type Survey, type SurveyedHost } from './survey.ts';
 const MAX_SEARCH_WORDS = 16;
 const TOKEN_PREFIX = 'v1:';
 const FILTERS = ['search', 'zone', 'namespace', 'strategy', 'state', 'serving', 'only', 'missing', 'problems'] as const;
-const PAGING = ['limit', 'continue'] as const;
+export const PAGING = ['limit', 'continue'] as const;
 const HOST_PARAMETERS = [...FILTERS, 'sort', ...PAGING] as const;
 
 export async function listHosts(survey: Survey, query: URLSearchParams, history: History): Promise<Page<Host>> {
@@ -102,7 +102,7 @@ export async function listProblems(survey: Survey, query: URLSearchParams): Prom
  * One page of items that are sorted by `keyOf`. The token holds the last key and not a position, so items that come
  * and go between two requests make no other item repeat or go missing.
  */
-function pageOf<Item>(
+export function pageOf<Item>(
   items: readonly Item[],
   keyOf: (item: Item) => string,
   parameters: Pick<Parameters<(typeof PAGING)[number]>, 'text'>,

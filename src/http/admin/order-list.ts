@@ -1,0 +1,62 @@
+import { type Order, orderKey } from '../../model/order.ts';
+import type { Weight } from '../../model/steering.ts';
+import type { PeerStatus } from '../../peers/status.ts';
+import { timestamp } from './api.ts';
+import { PAGING, pageOf } from './lists.ts';
+import type { OrderJson, OrderPage } from './orders-api.ts';
+import { Parameters } from './request.ts';
+import type { Sources } from './sources.ts';
+
+export const ORDER_KINDS = ['drain', 'shift'] as const;
+
+export function listOrders({ orders, ordersDisabled, peers }: Sources, query: URLSearchParams): OrderPage {
+  const parameters = new Parameters(query, ['kind', 'subject', 'cluster', 'ended', ...PAGING]);
+  const kinds = parameters.choices('kind', ORDER_KINDS);
+  const subject = parameters.text('subject')?.toLowerCase();
+  const clusters = parameters.list('cluster');
+  const ended = parameters.choice('ended', ['true', 'false']) === 'true';
+  const matching = (orders?.statuses() ?? []).filter(
+    ({ order, state }) =>
+      (ended || state === 'inForce') &&
+      (kinds.length === 0 || kinds.includes(order.kind)) &&
+      (subject === undefined || order.subject.toLowerCase() === subject) &&
+      (clusters.length === 0 || membersOf(order).some((tag) => clusters.includes(tag))),
+  );
+  const page = pageOf(matching, ({ order }) => orderKey(order), parameters);
+  const { highestVersion = 0, linked = [], faults = [] } = orders?.summary() ?? {};
+  const disabled = ordersDisabled?.();
+  return {
+    ...page,
+    items: page.items.map(({ order, state, has, lacks }) => ({ ...orderJson(order), state, has, lacks })),
+    highestVersion,
+    inForce: orders?.inForce().length ?? 0,
+    disabled: disabled && { reason: disabled.reason, message: disabled.message },
+    unreached: peers().flatMap((peer) => (linked.includes(peer.tag) ? [] : { tag: peer.tag, why: whyUnreached(peer) })),
+    faults: faults.map(({ where, reason, message }) => ({ where, reason, message })),
+  };
+}
+
+function membersOf(order: Order): string[] {
+  return order.kind === 'drain' ? [order.cluster] : order.shares.map(({ tag }) => tag);
+}
+
+function whyUnreached({ state, transport, linkVersion }: PeerStatus): string {
+  if (state === 'up' && transport === 'poll') return 'polled';
+  return state === 'up' && linkVersion === 1 ? 'older' : 'silent';
+}
+
+export function orderJson(order: Order): OrderJson {
+  const { kind, subject, origin, version, author, reason, at, until } = order;
+  const given = { kind, subject, origin, version, author, reason, at: timestamp(at), until: timestamp(until) };
+  if (order.kind === 'drain') return { ...given, cluster: order.cluster, local: order.local };
+  const { shares, ramp } = order;
+  return {
+    ...given,
+    shares: sharesJson(shares),
+    ramp: ramp && { endsAt: timestamp((at ?? 0) + ramp.ms), from: ramp.from && sharesJson(ramp.from) },
+  };
+}
+
+function sharesJson(shares: readonly Weight[]): Record<string, number> {
+  return Object.fromEntries(shares.map(({ tag, weight }) => [tag, weight]));
+}
