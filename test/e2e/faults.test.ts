@@ -1,12 +1,12 @@
 import { setTimeout } from 'node:timers/promises';
-import { afterAll, beforeAll, beforeEach, expect, it, vi } from 'vitest';
+import { afterAll, beforeAll, beforeEach, describe, expect, it, vi } from 'vitest';
 import type { Controller } from '../../local-playground/lab/controller.ts';
 import { Fleet } from '../../local-playground/lab/fleet.ts';
 import { Lab } from '../../local-playground/lab/lab.ts';
 import { application } from '../../local-playground/lab/objects.ts';
 import { freePort } from '../../local-playground/lab/ports.ts';
 import type { LabProcess } from '../../local-playground/lab/process.ts';
-import { type ApiSite, apiSites, WebServer } from '../../local-playground/lab/site.ts';
+import { apiSites, folderSites, WebServer } from '../../local-playground/lab/site.ts';
 import { waitUntil } from '../../local-playground/lab/wait.ts';
 import type { Cluster, Host } from '../../src/http/admin/api.ts';
 import { describeWith } from '../support/requires.ts';
@@ -24,13 +24,43 @@ const FAULTS = [
 // Processes start slowly on a busy machine. Each wait has a shorter limit of its own.
 vi.setConfig({ testTimeout: 240_000, hookTimeout: 240_000 });
 
-describeWith(['kube-apiserver'], 'three linked clusters, whose primary has two replicas', () => {
-  const lab = new Lab();
-  const names = ['plain', 'probed'];
-  let eu: ApiSite;
-  let us: ApiSite;
+const names = ['plain', 'probed'];
+
+/** Every fault is in eu, so only eu needs an API server. */
+async function startScene(lab: Lab) {
+  const [eu] = await apiSites(lab, ['eu']);
+  const [, us, za] = folderSites(lab, ['eu', 'us', 'za']);
+  const sites = [eu, us, za];
   let ingressOfEu: WebServer;
-  let fleet: Fleet;
+  const port = await freePort();
+  const failover = { strategy: 'failover', 'primary-geotag': 'eu,us,za' };
+  const probe = {
+    probe: `http:${port}/`,
+    'probe-interval-seconds': '1',
+    'probe-fall': '3',
+    'probe-rise': '1',
+    'probe-timeout-seconds': '10',
+  };
+  for (const site of sites) {
+    const ingress = await new WebServer(site, port).start();
+    lab.defer(() => ingress.stop());
+    if (site === eu) ingressOfEu = ingress;
+    await site.objects.apply(
+      ...application({ name: 'plain', addresses: [site.address], annotations: failover }),
+      ...application({ name: 'probed', addresses: [site.address], annotations: { ...failover, ...probe } }),
+    );
+  }
+  const fleet = await Fleet.start(lab, sites, {
+    linked: true,
+    relayed: true,
+    replicas: { eu: 2 },
+    env: ({ tag }) => ({
+      PEER_TIMEOUT_SECONDS: String(PEER_TIMEOUT_SECONDS),
+      LEASE_DURATION_SECONDS: '5',
+      SHUTDOWN_DELAY_SECONDS: tag === 'eu' ? '5' : '0',
+      DNS_RATE_LIMIT: '0',
+    }),
+  });
 
   const peersOfEu = () => [fleet.controller('us'), fleet.controller('za')];
   const everyone = () => fleet.controllers;
@@ -55,137 +85,137 @@ describeWith(['kube-apiserver'], 'three linked clusters, whose primary has two r
     }
   }
 
-  beforeAll(async () => {
-    const sites = await apiSites(lab, ['eu', 'us', 'za']);
-    const port = await freePort();
-    const failover = { strategy: 'failover', 'primary-geotag': 'eu,us,za' };
-    const probe = {
-      probe: `http:${port}/`,
-      'probe-interval-seconds': '1',
-      'probe-fall': '3',
-      'probe-rise': '1',
-      'probe-timeout-seconds': '10',
-    };
-    [eu, us] = sites;
-    for (const site of sites) {
-      const ingress = await new WebServer(site, port).start();
-      lab.defer(() => ingress.stop());
-      if (site === eu) ingressOfEu = ingress;
-      await site.objects.apply(
-        ...application({ name: 'plain', addresses: [site.address], annotations: failover }),
-        ...application({ name: 'probed', addresses: [site.address], annotations: { ...failover, ...probe } }),
-      );
-    }
-    fleet = await Fleet.start(lab, sites, {
-      linked: true,
-      relayed: true,
-      replicas: { eu: 2 },
-      env: ({ tag }) => ({
-        PEER_TIMEOUT_SECONDS: String(PEER_TIMEOUT_SECONDS),
-        LEASE_DURATION_SECONDS: '5',
-        SHUTDOWN_DELAY_SECONDS: tag === 'eu' ? '5' : '0',
-        DNS_RATE_LIMIT: '0',
-      }),
-    });
-  });
-  afterAll(() => lab.close());
-
-  beforeEach(async () => {
+  async function expectCalm() {
     for (const name of names) await expectAnswer(fleet, name, ['eu']);
     for (const { tag } of peersOfEu()) await eventually(() => howHeard(tag, 'eu'), 'link');
-  });
+  }
 
-  it('withdraw a dead ingress whose pods are ready, for the host with a probe', async () => {
-    await ingressOfEu.stop();
-    await expectAnswer(fleet, 'probed', ['us']);
-    await expectAnswer(fleet, 'plain', ['eu']);
-    await ingressOfEu.start();
-    await expectAnswer(fleet, 'probed', ['eu']);
-  });
+  return { eu, fleet, ingressOfEu, peersOfEu, everyone, howHeard, leadersAmong, expectEuToWork, expectCalm };
+}
 
-  it('move no traffic when two are cut off from each other, and pass changes through the third', async () => {
-    const outcomes = await outcomesDuring(fleet, { askers: everyone, names }, async () => {
-      fleet.cut('eu', 'us');
-      await eventually(() => howHeard('us', 'eu'), 'relay');
-      await setTimeout(PEER_TIMEOUT_SECONDS * 1000);
+/** The tests mostly wait, so they are shared among fleets that run side by side. Within one they take turns. */
+function describeFleet(name: string, define: (scene: Awaited<ReturnType<typeof startScene>>) => void) {
+  describe.concurrent(name, () => {
+    const lab = new Lab();
+    const scene = {};
+    beforeAll(async () => void Object.assign(scene, await startScene(lab)));
+    beforeEach(() => scene.expectCalm());
+    afterAll(() => lab.close());
+    define(scene);
+  });
+}
+
+describeWith(['kube-apiserver'], 'three linked clusters, whose primary has two replicas', () => {
+  describeFleet('when traffic or peers are at stake', (scene) => {
+    it.sequential('withdraw a dead ingress whose pods are ready, for the host with a probe', async () => {
+      const { fleet, ingressOfEu } = scene;
+      await ingressOfEu.stop();
+      await expectAnswer(fleet, 'probed', ['us']);
+      await expectAnswer(fleet, 'plain', ['eu']);
+      await ingressOfEu.start();
+      await expectAnswer(fleet, 'probed', ['eu']);
     });
-    expect(outcomes).toEqual(['eu']);
-    await expectEuToWork(everyone());
 
-    fleet.heal('eu', 'us');
-    await eventually(() => howHeard('us', 'eu'), 'link');
-  });
+    it.sequential('move no traffic when two are cut off from each other, and pass changes through the third', async () => {
+      const { fleet, everyone, howHeard, expectEuToWork } = scene;
+      const outcomes = await outcomesDuring(fleet, { askers: everyone, names }, async () => {
+        fleet.cut('eu', 'us');
+        await eventually(() => howHeard('us', 'eu'), 'relay');
+        await setTimeout(PEER_TIMEOUT_SECONDS * 1000);
+      });
+      expect(outcomes).toEqual(['eu']);
+      await expectEuToWork(everyone());
 
-  it('lose no query and change no answer in a rolling restart under load', async () => {
-    // As a Service does, clients follow readiness, a little late.
-    const ready = new Set(everyone());
-    async function follow(replica: Controller) {
-      const isReady = await replica.text('/readyz').then(Boolean, () => false);
-      if (isReady) ready.add(replica);
-      else ready.delete(replica);
-      return isReady;
-    }
-    const load = { askers: () => [...ready], names: [...names, ...names] };
-    const outcomes = await outcomesDuring(fleet, load, async () => {
-      for (const replica of fleet.replicas('eu')) {
-        const stopped = replica.stop();
-        await waitUntil('the replica to be unready', async () => !(await follow(replica)), { intervalMs: 10 });
-        expect((await stopped).code).toBe(0);
-        replica.spawn();
-        await waitUntil('the replica to be ready', () => follow(replica), { intervalMs: 10 });
+      fleet.heal('eu', 'us');
+      await eventually(() => howHeard('us', 'eu'), 'link');
+    });
+
+    it.sequential('lose no query and change no answer in a rolling restart under load', async () => {
+      const { fleet, everyone } = scene;
+      // As a Service does, clients follow readiness, a little late.
+      const ready = new Set(everyone());
+      async function follow(replica: Controller) {
+        const isReady = await replica.text('/readyz').then(Boolean, () => false);
+        if (isReady) ready.add(replica);
+        else ready.delete(replica);
+        return isReady;
       }
-      await setTimeout(500);
+      const load = { askers: () => [...ready], names: [...names, ...names] };
+      const outcomes = await outcomesDuring(fleet, load, async () => {
+        for (const replica of fleet.replicas('eu')) {
+          const stopped = replica.stop();
+          await waitUntil('the replica to be unready', async () => !(await follow(replica)), { intervalMs: 10 });
+          expect((await stopped).code).toBe(0);
+          replica.spawn();
+          await waitUntil('the replica to be ready', () => follow(replica), { intervalMs: 10 });
+        }
+        await setTimeout(500);
+      });
+      expect(outcomes).toEqual(['eu']);
     });
-    expect(outcomes).toEqual(['eu']);
-  });
 
-  it.each(FAULTS)('hand the Lease over on $fault of the leader, and move no traffic', async ({ cause, mend }) => {
-    const replicas = fleet.replicas('eu');
-    const leader = await waitUntil('a leader', async () => (await leadersAmong(replicas))[0]);
-    const survivors = everyone().filter((controller) => controller !== leader);
-    const successors = replicas.filter((replica) => replica !== leader);
+    it.sequential.each(FAULTS)(
+      'tell $fault of a controller from the loss of its site, by the probe',
+      async ({ cause, mend }) => {
+        const { fleet, ingressOfEu, peersOfEu } = scene;
+        const outcomes = await outcomesDuring(fleet, { askers: peersOfEu, names: ['probed'] }, async () => {
+          await Promise.all(fleet.replicas('eu').map(cause));
+          await expectAnswer(fleet, 'plain', ['us'], peersOfEu());
+        });
+        expect(outcomes).toEqual(['eu']);
 
-    const outcomes = await outcomesDuring(fleet, { askers: () => survivors, names }, async () => {
-      await cause(leader);
-      await Promise.all([
-        waitUntil('a new leader', async () => (await leadersAmong(successors))[0]),
-        setTimeout(PAST_PEER_TIMEOUT_MS),
-      ]);
-    });
-    expect(outcomes).toEqual(['eu']);
-    await expectEuToWork(survivors);
+        await ingressOfEu.stop();
+        await expectAnswer(fleet, 'probed', ['us'], peersOfEu());
 
-    await mend(leader);
-    const leaderUrls = async () => (await leadersAmong(replicas)).map(({ url }) => url);
-    await eventually(
-      leaderUrls,
-      successors.map(({ url }) => url),
+        await ingressOfEu.start();
+        await Promise.all(fleet.replicas('eu').map(mend));
+        for (const name of names) await expectAnswer(fleet, name, ['eu']);
+      },
     );
   });
 
-  it.each(FAULTS)('tell $fault of a controller from the loss of its site, by the probe', async ({ cause, mend }) => {
-    const outcomes = await outcomesDuring(fleet, { askers: peersOfEu, names: ['probed'] }, async () => {
-      await Promise.all(fleet.replicas('eu').map(cause));
-      await expectAnswer(fleet, 'plain', ['us'], peersOfEu());
-    });
-    expect(outcomes).toEqual(['eu']);
+  describeFleet('when the control plane fails', (scene) => {
+    it.sequential.each(FAULTS)(
+      'hand the Lease over on $fault of the leader, and move no traffic',
+      async ({ cause, mend }) => {
+        const { fleet, everyone, leadersAmong, expectEuToWork } = scene;
+        const replicas = fleet.replicas('eu');
+        const leader = await waitUntil('a leader', async () => (await leadersAmong(replicas))[0]);
+        const survivors = everyone().filter((controller) => controller !== leader);
+        const successors = replicas.filter((replica) => replica !== leader);
 
-    await ingressOfEu.stop();
-    await expectAnswer(fleet, 'probed', ['us'], peersOfEu());
+        const outcomes = await outcomesDuring(fleet, { askers: () => survivors, names }, async () => {
+          await cause(leader);
+          await Promise.all([
+            waitUntil('a new leader', async () => (await leadersAmong(successors))[0]),
+            setTimeout(PAST_PEER_TIMEOUT_MS),
+          ]);
+        });
+        expect(outcomes).toEqual(['eu']);
+        await expectEuToWork(survivors);
 
-    await ingressOfEu.start();
-    await Promise.all(fleet.replicas('eu').map(mend));
-    for (const name of names) await expectAnswer(fleet, name, ['eu']);
-  });
+        await mend(leader);
+        const leaderUrls = async () => (await leadersAmong(replicas)).map(({ url }) => url);
+        await eventually(
+          leaderUrls,
+          successors.map(({ url }) => url),
+        );
+      },
+    );
 
-  it.each(FAULTS)('move no traffic on $fault of an API server, and watch it again', async ({ cause, mend }) => {
-    const outcomes = await outcomesDuring(fleet, { askers: everyone, names }, async () => {
-      await cause(eu.apiServer);
-      await setTimeout(PAST_PEER_TIMEOUT_MS);
-      for (const replica of fleet.replicas('eu')) await replica.text('/readyz');
-      await mend(eu.apiServer);
-    });
-    expect(outcomes).toEqual(['eu']);
-    await expectEuToWork(everyone());
+    it.sequential.each(FAULTS)(
+      'move no traffic on $fault of an API server, and watch it again',
+      async ({ cause, mend }) => {
+        const { eu, fleet, everyone, expectEuToWork } = scene;
+        const outcomes = await outcomesDuring(fleet, { askers: everyone, names }, async () => {
+          await cause(eu.apiServer);
+          await setTimeout(PAST_PEER_TIMEOUT_MS);
+          for (const replica of fleet.replicas('eu')) await replica.text('/readyz');
+          await mend(eu.apiServer);
+        });
+        expect(outcomes).toEqual(['eu']);
+        await expectEuToWork(everyone());
+      },
+    );
   });
 });
