@@ -1,4 +1,5 @@
 // An order is a person's decision. It holds in the whole fleet, and says who gave it and why.
+import { compareText } from './collections.ts';
 import type { Weight } from './steering.ts';
 
 /**
@@ -18,6 +19,8 @@ export const ORDER_LIMITS = {
   ended: 2000,
   reasonLength: 200,
   announcementMs: 30_000,
+  /** Of one order as JSON. */
+  textLength: 8192,
 } as const;
 
 type Given = {
@@ -87,6 +90,11 @@ export type OrderStatus = {
   readonly lacks: readonly string[];
 };
 
+export type OrderFault = { readonly where: string; readonly reason: string; readonly message: string };
+
+/** A copy for a restart. `expired` is this cluster's own finding, and is never sent to a peer. */
+export type KeptOrder = Order & { readonly expired?: true };
+
 /** What people, the metrics and the commands learn of them. */
 export interface OrderRecord extends OrderView {
   /** Sorted by key, with the ended ones. */
@@ -98,6 +106,42 @@ export interface OrderRecord extends OrderView {
     /** The peers with which orders are being exchanged now. */
     readonly linked: readonly string[];
     /** Entries that were left out, and why. */
-    readonly faults: readonly { readonly where: string; readonly reason: string; readonly message: string }[];
+    readonly faults: readonly OrderFault[];
   };
+}
+
+/** One entry of a replica's book, as its peers see it. */
+export type BookLine = {
+  /** The same for equal orders, whatever the order of their fields. */
+  readonly text: string;
+  /** Of a local drain or an announcement that the replica does not hear from its origin. It is not passed on again. */
+  readonly hearsay?: boolean;
+} & (
+  | { readonly order: Order; readonly announcement?: undefined }
+  | { readonly announcement: Announcement; readonly order?: undefined }
+);
+
+/** By `lineKey`. It is replaced and never changed, and a line is the same object while it says the same. */
+export type BookLines = ReadonlyMap<string, BookLine>;
+
+export function lineKey({ order, announcement }: BookLine): string {
+  return order ? orderKey(order) : `announce ${announcement.origin} ${announcement.id}`;
+}
+
+export function textOfOrder(value: Order | Announcement): string {
+  return JSON.stringify(value, (_, part: unknown) =>
+    typeof part === 'object' && part !== null && !Array.isArray(part)
+      ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => compareText(a, b)))
+      : part,
+  );
+}
+
+/** What the peer link needs of the book. */
+export interface OrderExchange {
+  lines(): BookLines;
+  onChange(listener: () => void): void;
+  /** A linked peer's whole book, or undefined when the link has ended. */
+  setPeer(tag: string, told: { readonly lines: BookLines; readonly faults: readonly OrderFault[] } | undefined): void;
+  /** The cluster is no longer a peer. Its orders stay, and its local drains go. */
+  forget(tag: string): void;
 }

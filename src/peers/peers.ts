@@ -15,7 +15,7 @@ import { UnsureGate } from './unsure-gate.ts';
 /** The memory lies in tenants' namespaces, so it must not be able to add peers without end. */
 const MAX_PEERS_TO_ADOPT = 32;
 
-interface PeersOptions extends Pick<FleetPorts, 'prober' | 'clock' | 'log'>, PeerResolvers {
+interface PeersOptions extends Pick<FleetPorts, 'prober' | 'clock' | 'log' | 'orders'>, PeerResolvers {
   readonly settings: Pick<Settings, 'tag' | 'peerTags' | 'zones' | 'peers' | 'delegation'>;
   readonly dns: DnsClient;
   readonly signal: AbortSignal;
@@ -57,6 +57,7 @@ export async function startPeers(options: PeersOptions): Promise<Peers> {
     dial: keyring && tlsDialler(keyring),
     addressesOf: (tag) => book.addressesOf(tag),
     onUnsure: (unsure) => gate.set(unsure, fleet.unfollowed()),
+    orders: options.orders,
     random: Math.random,
     prober,
     clock,

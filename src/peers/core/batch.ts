@@ -41,7 +41,8 @@ export function packBatch(tag: string, waiting: Set<string>, { facts }: FactTabl
   // Each host has a Standing object of its own, and in a burst they are all alike.
   function placeOf(standing: Standing): number {
     if (!last || !sameStanding(standing, last.standing)) {
-      last = { standing, place: placeIn(batch.standings, standing, JSON.stringify(standing)) };
+      const carried = wording.carriedStanding(standing);
+      last = { standing, place: placeIn(batch.standings, carried, JSON.stringify(carried)) };
     }
     return last.place;
   }

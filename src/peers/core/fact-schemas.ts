@@ -5,6 +5,7 @@
 import * as z from 'zod/mini';
 import { sortedUnique } from '../../model/collections.ts';
 import { isDnsName } from '../../model/names.ts';
+import { ORDER_LIMITS } from '../../model/order.ts';
 import type { Policy } from '../../model/policy.ts';
 import { probeSchema } from '../../model/probe.ts';
 import { addressesSchema, wholeBetween } from '../../model/schemas.ts';
@@ -18,6 +19,7 @@ const addresses = addressesSchema.check(z.overwrite<string[]>(sortedUnique));
 
 const revision = z.int().check(z.nonnegative());
 const namespace = z.string().check(z.maxLength(63));
+const subjects = z.array(z.string().check(z.maxLength(1024))).check(z.maxLength(ORDER_LIMITS.inForce));
 
 const standingSchema = z
   .object({
@@ -28,6 +30,7 @@ const standingSchema = z
     stale: z.catch(z.optional(z.boolean()), undefined),
     follows: z.catch(z.optional(z.object({ revision, namespace })), undefined),
     ready: z.catch(z.optional(z.int().check(z.nonnegative())), undefined),
+    subjects: z.catch(z.optional(subjects), undefined),
   })
   .check(z.refine((standing) => !standing.eligible || standing.addresses.length > 0));
 

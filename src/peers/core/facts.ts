@@ -32,6 +32,7 @@ export function sameStanding(a: Standing | undefined, b: Standing | undefined): 
     a.stale === b.stale &&
     a.ready === b.ready &&
     sameJson(a.follows, b.follows) &&
+    sameJson(a.subjects, b.subjects) &&
     sameList(a.addresses, b.addresses)
   );
 }

@@ -59,6 +59,9 @@ export class Fleet implements PeerView, PeerFeed {
         for (const subscriber of this.#subscribers) subscriber.tableReplaced(tag);
       },
     };
+    options.orders?.onChange(() => {
+      for (const subscriber of this.#subscribers) subscriber.outbox.ordersChanged();
+    });
     this.#cancelTick = this.#clock.after(TIMING.tickMs, () => this.#tick());
   }
 
@@ -72,7 +75,10 @@ export class Fleet implements PeerView, PeerFeed {
     this.#peers.clear();
     for (const tag of wanted) this.#peers.set(tag, before.get(tag) ?? new Peer(tag, this.#context));
     const touched = new Set([...this.#followed.keys(), ...removed.flatMap((peer) => peer.close())]);
-    for (const { tag } of removed) this.#context.onFirstHandChange(tag);
+    for (const { tag } of removed) {
+      this.#context.onFirstHandChange(tag);
+      this.#context.orders?.forget(tag);
+    }
     for (const tag of added) {
       for (const host of this.#followed.keys()) this.#peers.get(tag)?.follow(host, undefined);
       this.addressesChanged(tag);
@@ -134,12 +140,13 @@ export class Fleet implements PeerView, PeerFeed {
 
   /** Serves a peer that has dialled us and shown a key. */
   accept(channel: Channel): ChannelHandler {
-    const { ownTag, clock, log } = this.#context;
+    const { ownTag, clock, log, orders } = this.#context;
     const subscriber: Subscriber = new Subscriber({
       tag: ownTag,
       channel,
       clock,
       log,
+      orders,
       isPeer: (tag) => this.#peers.has(tag),
       tableOf: (tag) => (tag === ownTag ? this.#ownTable : this.#peers.get(tag)?.firstHand),
       onClosed: () => this.#subscribers.delete(subscriber),

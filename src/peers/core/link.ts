@@ -3,6 +3,7 @@ import { backoffMs, type Cancel } from '../../model/time.ts';
 import type { PeerError, PeerErrorReason } from '../status.ts';
 import type { FactTable } from './facts.ts';
 import { Inbox, type InboxOptions } from './inbox.ts';
+import { OrderReader } from './order-stream.ts';
 import type { Channel, Dial, FleetPorts } from './ports.ts';
 import {
   decodeNotice,
@@ -24,7 +25,7 @@ const REFUSALS: readonly PeerErrorReason[] = [
   'LinkBadFrame',
 ];
 
-interface LinkOptions extends InboxOptions, Pick<FleetPorts, 'ownTag' | 'clock' | 'random' | 'addressesOf'> {
+interface LinkOptions extends InboxOptions, Pick<FleetPorts, 'ownTag' | 'clock' | 'random' | 'addressesOf' | 'orders'> {
   readonly tag: string;
   readonly dial: Dial;
   /** A frame arrived while the peer's own table is whole. */
@@ -40,6 +41,7 @@ type LinkConnection = {
   readonly relays: Set<string>;
   readonly dialledAt: number;
   heartbeat?: { readonly hears: readonly Witness[]; readonly at: number };
+  orders?: OrderReader;
   welcomed: boolean;
   frameAt: number;
   snapshotFrameAt: number;
@@ -141,8 +143,10 @@ export class Link {
 
   close(): void {
     this.#cancelRedial?.();
-    this.#connection?.channel.close();
+    const connection = this.#connection;
     this.#connection = undefined;
+    connection?.channel.close();
+    connection?.orders?.close();
   }
 
   #wantsSecondOpinion({ inbox, dialledAt }: LinkConnection, now: number): boolean {
@@ -198,7 +202,7 @@ export class Link {
   }
 
   #handle(connection: LinkConnection, notice: Notice, length: number): void {
-    const { tag, ownTag, clock } = this.#options;
+    const { tag, ownTag, clock, orders } = this.#options;
     const greeting = notice.type === 'welcome' || notice.type === 'refuse';
     if (greeting === connection.welcomed) throw new ProtocolError(`"${notice.type}" came out of turn`);
     switch (notice.type) {
@@ -209,6 +213,7 @@ export class Link {
         if (PROTOCOL_VERSIONS.includes(notice.version) && notice.tag === tag) {
           connection.welcomed = true;
           this.version = notice.version;
+          if (orders && notice.version > 1) connection.orders = new OrderReader(tag, orders);
         } else {
           const reason = notice.tag === tag ? 'WrongVersion' : 'WrongPeer';
           this.#fail(explain({ reason, tag: notice.tag, versions: [notice.version] }, tag, ownTag));
@@ -220,7 +225,11 @@ export class Link {
       case 'policy':
         connection.inbox.define(notice, length);
         break;
+      case 'orders':
+        connection.orders?.take(notice);
+        break;
       default:
+        if (notice.type === 'synced' && notice.tag === tag) connection.orders?.synced();
         if (connection.inbox.isArriving(notice.tag)) connection.snapshotFrameAt = clock.now();
         if (notice.tag === tag || connection.relays.has(notice.tag)) connection.inbox.take(notice);
     }

@@ -1,6 +1,8 @@
+import type { OrderExchange } from '../../model/order.ts';
 import type { Cancel, Clock } from '../../model/time.ts';
 import { packBatch } from './batch.ts';
 import type { FactTable } from './facts.ts';
+import { OrderSender } from './order-stream.ts';
 import type { Channel } from './ports.ts';
 import { encode, type Notice } from './protocol.ts';
 import { PolicyWording } from './wording.ts';
@@ -26,6 +28,7 @@ export class Outbox {
   readonly #streams = new Map<string, Stream>();
   readonly #dropped = new Set<string>();
   #wording = this.#wordingOf(1);
+  #orders: OrderSender | undefined;
   #blocked = false;
   #cancelFlush: Cancel | undefined;
 
@@ -35,7 +38,8 @@ export class Outbox {
   }
 
   /** To be called before the first stream. */
-  speak(version: number): void {
+  speak(version: number, orders?: OrderExchange): void {
+    this.#orders = orders && version > 1 ? new OrderSender(orders) : undefined;
     this.#wording = this.#wordingOf(version);
   }
 
@@ -55,6 +59,10 @@ export class Outbox {
     this.#flushSoon();
   }
 
+  ordersChanged(): void {
+    if (this.#orders) this.#flushSoon();
+  }
+
   /** For a frame that is worthless when late. */
   sendUnlessBlocked(frame: string): void {
     if (!this.#blocked && this.#dropped.size === 0) this.#blocked = !this.#channel.send(frame);
@@ -67,6 +75,7 @@ export class Outbox {
 
   close(): void {
     this.#cancelFlush?.();
+    this.#orders = undefined;
     this.#streams.clear();
     this.#dropped.clear();
   }
@@ -81,7 +90,14 @@ export class Outbox {
     if (this.#blocked) return;
     for (const tag of this.#dropped) this.#send({ type: 'dropped', tag });
     this.#dropped.clear();
+    const orders = this.#orders?.next();
+    if (orders) {
+      this.#send(orders);
+      this.#flushSoon();
+    }
     for (const [tag, stream] of this.#streams) {
+      // A starting replica answers once it has a snapshot, and must by then have the orders. Changes need not wait.
+      if (orders?.more && stream.snapshot) continue;
       if (!stream.begun) this.#send({ type: 'snapshot', tag, complete: stream.table.complete });
       stream.begun = true;
       const waiting = stream.snapshot ?? stream.changed;

@@ -2,6 +2,7 @@
 import type { HostPort } from '../../model/addresses.ts';
 import type { Log } from '../../model/log.ts';
 import type { Zone } from '../../model/names.ts';
+import type { OrderExchange } from '../../model/order.ts';
 import type { Prober } from '../../model/ports.ts';
 import type { Clock } from '../../model/time.ts';
 import type { PeerSettings } from '../../runtime/settings/settings.ts';
@@ -49,6 +50,7 @@ export type FleetPorts = {
   readonly ask: Ask;
   readonly dial: Dial | undefined;
   readonly log: Log;
+  readonly orders?: OrderExchange;
   random(): number;
   addressesOf(tag: string): PeerAddresses;
 };

@@ -14,6 +14,10 @@ export const MAX_HOSTS_PER_FRAME = 500;
 export const MAX_HOSTS_PER_PEER = 200_000;
 /** Of the `policy` frames that a connection remembers. One batch's may come on top. */
 export const MAX_NUMBERED_LENGTH = 8 * MAX_FRAME_BYTES;
+/** With the longest orders, at 3 bytes a character, a frame is still under MAX_FRAME_BYTES. */
+export const MAX_ORDERS_PER_FRAME = 32;
+/** Of what is kept of one peer's orders. */
+export const MAX_BOOK_LENGTH = 16 * MAX_FRAME_BYTES;
 const MAX_PEERS = 1000;
 
 const versions = z.array(z.int()).check(z.maxLength(16));
@@ -40,6 +44,8 @@ const batch = z.object({
   gone: perHost(z.string()),
 });
 
+const orderName = z.string().check(z.overwrite((key) => key.slice(0, 1024)));
+
 const witness = z.object({ tag, agoMs: z.number().check(z.nonnegative()), linked: z.boolean() });
 
 const refusal = z.object({
@@ -61,6 +67,8 @@ const notice = z.discriminatedUnion('type', [
   z.object({ type: z.literal('synced'), tag }),
   /** What was relayed of this cluster is no longer kept up to date. */
   z.object({ type: z.literal('dropped'), tag }),
+  /** From version 2. A key and its entry, or null when it is gone. Each entry is checked on its own. */
+  z.object({ type: z.literal('orders'), changes: z.array(z.tuple([orderName, z.unknown()])), more: z.boolean() }),
   z.object({ type: z.literal('heartbeat'), hears: z.array(witness).check(z.maxLength(MAX_PEERS)) }),
 ]);
 

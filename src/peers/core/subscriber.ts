@@ -4,7 +4,7 @@ import type { Channel, ChannelHandler, FleetPorts } from './ports.ts';
 import { decodeRequest, encode, PROTOCOL_VERSIONS, ProtocolError, type Refusal, type Request } from './protocol.ts';
 import { TIMING } from './timing.ts';
 
-type SubscriberOptions = Pick<FleetPorts, 'clock' | 'log'> & {
+type SubscriberOptions = Pick<FleetPorts, 'clock' | 'log' | 'orders'> & {
   readonly tag: string;
   readonly channel: Channel;
   isPeer(tag: string): boolean;
@@ -88,7 +88,7 @@ export class Subscriber implements ChannelHandler {
     }
     const version = Math.max(...PROTOCOL_VERSIONS.filter((ours) => hello.versions.includes(ours)));
     this.#welcomed = true;
-    this.outbox.speak(version);
+    this.outbox.speak(version, this.#options.orders);
     this.outbox.sendUnlessBlocked(encode({ type: 'welcome', version, tag }));
     this.outbox.restart(tag, tableOf(tag));
   }

@@ -1,4 +1,5 @@
 import type { Policy } from '../../model/policy.ts';
+import type { Standing } from '../../model/standing.ts';
 import { policyText } from './facts.ts';
 import { encode, MAX_NUMBERED_LENGTH } from './protocol.ts';
 import { reduced } from './version-1.ts';
@@ -28,6 +29,11 @@ export class PolicyWording {
   /** What the connection is to know of the Policy. */
   carried(policy: Policy): Policy {
     return this.#version === 1 ? reduced(policy) : policy;
+  }
+
+  /** Version 1 knows of no orders. */
+  carriedStanding(standing: Standing): Standing {
+    return this.#version === 1 && standing.subjects ? { ...standing, subjects: undefined } : standing;
   }
 
   hasNumbered(text: string): boolean {

@@ -1,0 +1,45 @@
+// Which orders count. No rule depends on the order of arrival, so clusters that have heard the same choose the same.
+import { compareText } from '../../model/collections.ts';
+import { type BookLine, ORDER_LIMITS, type Order, type OrderFault, textOfOrder } from '../../model/order.ts';
+
+export type OrderLine = BookLine & { readonly order: Order };
+
+export const lineOf = (order: Order): OrderLine => ({ order, text: textOfOrder(order) });
+
+/** Of two orders with one key. */
+export function beats(a: OrderLine, b: OrderLine): boolean {
+  const ahead =
+    a.order.version - b.order.version ||
+    compareText(b.order.origin, a.order.origin) ||
+    Number(a.order.withdrawn ?? false) - Number(b.order.withdrawn ?? false) ||
+    compareText(b.text, a.text);
+  return ahead > 0;
+}
+
+const VERSION_HEADROOM = 2 ** 32;
+
+/**
+ * The time from which a version is believable. Under a fixed limit, an order at the limit could never be outbid. This
+ * one rises by one each millisecond, and no wrong clock brings it near a version that was reached by counting.
+ */
+export function believableFrom({ version }: Order): number {
+  return version <= VERSION_HEADROOM ? Number.NEGATIVE_INFINITY : version - VERSION_HEADROOM;
+}
+
+/**
+ * Takes out of `lines` what the limits leave no room for, and returns the faults of those that wait for room. The
+ * oldest stay in force, so a flood displaces nothing. An ended order stays while it is `needed` against a lower version.
+ */
+export function applyLimits(
+  lines: Map<string, OrderLine>,
+  ended: (line: OrderLine) => boolean,
+  needed: ReadonlySet<string>,
+): Map<string, OrderFault> {
+  const oldestFirst = [...lines].sort(([a, x], [b, y]) => x.order.version - y.order.version || compareText(a, b));
+  const surplus = oldestFirst.filter(([, line]) => !ended(line)).slice(ORDER_LIMITS.inForce);
+  const old = oldestFirst.filter(([, line]) => ended(line)).slice(0, -ORDER_LIMITS.ended);
+  for (const [key] of old) if (!needed.has(key)) lines.delete(key);
+  for (const [key] of surplus.slice(ORDER_LIMITS.inForce)) lines.delete(key);
+  const message = `${ORDER_LIMITS.inForce} older orders are in force, so this one waits until one of them ends`;
+  return new Map(surplus.map(([where]) => [where, { where, reason: 'TooManyOrders', message }]));
+}
