@@ -30,6 +30,8 @@ export type Standing = {
   readonly ready?: number;
   /** The subjects of orders in force that cover the host by its routes there, which other clusters cannot see. Sorted. */
   readonly subjects?: readonly string[];
+  /** Present when only an order makes it `Drained`: where that was given, and the reason that it lies over. */
+  readonly order?: { readonly origin: string; readonly over: StandingReason };
   /** The revision by which the cluster answers, and its route's namespace. Absent while it knows of no revision. */
   readonly follows?: { readonly revision: number; readonly namespace: string };
 };

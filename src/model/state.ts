@@ -74,6 +74,10 @@ export type HostState = {
   readonly failback?: Failback;
   /** Those in force that cover it and bear on it. Absent when there are none. */
   readonly orders?: readonly Order[];
+  /** How far its shift has come, from 0 to below 1. Absent unless that is on its way. */
+  readonly rampDone?: number;
+  /** `clusters` as they were before our orders drained any. Absent when that changed none. */
+  readonly beforeDrains?: readonly ClusterStanding[];
   /** What is wrong with its externals. Absent when nothing is. */
   readonly problems?: readonly Problem[];
   /** Every cluster and external, sorted by tag; our cluster only when it has the host. */

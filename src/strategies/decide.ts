@@ -2,6 +2,7 @@
 import { clustersOf, type Decision, type DecisionReason } from '../model/decision.ts';
 import type { Policy } from '../model/policy.ts';
 import type { ClusterStanding } from '../model/standing.ts';
+import type { Weight } from '../model/steering.ts';
 import type { Chosen } from './descriptor.ts';
 import { simplest, steer } from './pipeline.ts';
 import { descriptorOf } from './registry.ts';
@@ -32,15 +33,14 @@ export function isEligible({ standing, heard }: ClusterStanding): boolean {
   return standing.eligible && heard !== 'expired';
 }
 
-export function decide(policy: Policy, clusters: readonly ClusterStanding[]): Decision {
+/** The shares of a `shift` take the place of the Policy's tiers and share, while one of their members can be answered. */
+export function decide(policy: Policy, clusters: readonly ClusterStanding[], shift?: readonly Weight[]): Decision {
+  const among = (usable: readonly ClusterStanding[]) =>
+    (shift && shifted(policy, shift, clusters, usable)) ?? choose(policy, clusters, usable);
   const { answer, reason } =
-    choose(policy, clusters, clusters.filter(isEligible)) ??
+    among(clusters.filter(isEligible)) ??
     // A silent peer that was last eligible is a better guess than no answer.
-    choose(
-      policy,
-      clusters,
-      clusters.filter(({ standing }) => standing.eligible),
-    ) ??
+    among(clusters.filter(({ standing }) => standing.eligible)) ??
     (clusters.some(({ heard }) => heard === 'pending') ? AWAITING : allDown(policy, clusters));
   return { answer, ttl: policy.ttl, reason };
 }
@@ -54,6 +54,10 @@ export function ruleOf(policy: Policy, clusters: readonly ClusterStanding[], dec
   const serving = clustersOf(answer).map(({ tag }) => tag);
   if (clusters.some(({ tag, heard }) => heard === 'expired' && serving.includes(tag))) {
     return 'No cluster is known to be eligible, so the strategy chooses among the silent ones that last were.';
+  }
+  if (reason === 'Shifted') {
+    const how = answer.type === 'clusters' ? '' : ` ${SHARES[answer.type === 'steered' ? 'sticky' : 'draw']}.`;
+    return `A shift takes the place of the strategy, and its eligible members are the only tier.${how}`;
   }
   // With a rule for `*`, the answer may not hold the strategy's tiers.
   const ranks = preferencesOf(policy).some(({ tiers }) => tiers.length === 0);
@@ -95,6 +99,25 @@ function choose(
   const steered = steer(policy, pipeline, members, usable);
   if (steered.answer.clusters.length === 0) return undefined;
   return steered.awaited ? AWAITING : { answer: simplest(steered.answer), reason: descriptor.reason(steered) };
+}
+
+/**
+ * One tier, in which weight 0 is standby. No other member makes up for a family that these lack: clients that prefer
+ * that family would all stay where they were.
+ */
+function shifted(
+  policy: Policy,
+  weights: readonly Weight[],
+  members: readonly ClusterStanding[],
+  usable: readonly ClusterStanding[],
+): Chosen | undefined {
+  const mode = policy.share?.mode === 'sticky' ? 'sticky' : 'draw';
+  const ranking = { by: 'tiers', tiers: [weights.map(({ tag }) => tag)] } as const;
+  const { answer, awaited } = steer(policy, { ranking, share: { weights, mode } }, members, usable);
+  if (awaited) return AWAITING;
+  if (answer.clusters.length === 0) return undefined;
+  // A member that is alone needs no weight, so the steps of a ramp leave its answer as it is.
+  return { answer: simplest(answer.clusters.length > 1 ? answer : { ...answer, mode: 'all' }), reason: 'Shifted' };
 }
 
 /** An external whose first probe is out is `pending`, as a peer would be. */

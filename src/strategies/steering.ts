@@ -22,6 +22,11 @@ export function needsDatabase({ strategy, geoMap }: Policy): boolean {
   return descriptorOf(strategy).placesClients === true || summaryOf(geoMap).namesPlaces;
 }
 
+/** Such a host cannot be shifted. */
+export function placesClients({ strategy, geoMap }: Policy): boolean {
+  return geoMap !== undefined || descriptorOf(strategy).placesClients === true;
+}
+
 /** Each once, however many rules have it. One with no tiers stands for the clients that match no rule. */
 export function preferencesOf({ geoMap }: Policy): readonly Preference[] {
   return summaryOf(geoMap).preferences;

@@ -63,7 +63,7 @@ function activeMembers({ reason, answer }: Decision): string[] {
 
 /** Weights and locations give each query a part of the addresses. It takes the reason, as the API gives no Answer. */
 export function variesByQuery(reason: string): boolean {
-  return ['Weighted', 'Standby', 'GeoIp', 'Nearest'].includes(reason);
+  return ['Weighted', 'Standby', 'GeoIp', 'Nearest', 'Shifted'].includes(reason);
 }
 
 function isOut(cluster: ClusterStanding): boolean {

@@ -1,22 +1,24 @@
-import { compareText, findSorted, sameJson } from '../../model/collections.ts';
-import type { Decision } from '../../model/decision.ts';
+import { sameJson } from '../../model/collections.ts';
 import type { HostMemory } from '../../model/memory.ts';
-import { type Zone, zoneOf } from '../../model/names.ts';
+import { zoneOf } from '../../model/names.ts';
 import type { Policy } from '../../model/policy.ts';
 import type { ClusterStanding, Report } from '../../model/standing.ts';
 import type { Failback, HostState } from '../../model/state.ts';
 import { namespaceOf } from '../../model/state.ts';
 import type { Cancel } from '../../model/time.ts';
-import { decide, isEligible } from '../../strategies/decide.ts';
+import { isEligible } from '../../strategies/decide.ts';
 import { withReady } from '../health/capacity.ts';
-import { isPending } from '../health/condition.ts';
 import { nextFailback } from '../health/failback.ts';
 import { combine, ineligible } from '../health/standing.ts';
+import { bearingOn, type Cover, drainOf, withDrains } from '../orders/apply.ts';
 import { owners } from './claims.ts';
+import { decisionFor, type HostName } from './decision.ts';
 import { Departed } from './departed.ts';
-import { EVIDENCE_RANKS, type EvaluatedHost, fallbackFits, isServing } from './evaluate-host.ts';
 import type { EvaluatedRoute, RecalledHost } from './evaluate-route.ts';
 import { Externals } from './externals.ts';
+import { evidenceOf, isUnchecked, isVouchedFor, needsNoBackend, servingOf } from './host-evidence.ts';
+import { HostOrders } from './host-orders.ts';
+import { joined, unheardIn, withLastKnown } from './members.ts';
 import type { ReconcilerOptions } from './options.ts';
 import { Revisions, revisedHolderOf } from './revision.ts';
 import type { RouteTable } from './route-table.ts';
@@ -28,8 +30,6 @@ export type Conditions = {
   readonly ready: boolean;
 };
 
-type Name = { readonly host: string; readonly zone: Zone };
-
 /** The names that we answer for: our routes' Standings joined with the peers', and the Decision that follows. */
 export class HostTable {
   readonly states = new Map<string, HostState>();
@@ -38,6 +38,7 @@ export class HostTable {
   readonly #routes: RouteTable;
   readonly #wake: (host: string) => void;
   readonly #departed: Departed;
+  readonly #orders: HostOrders;
   readonly #revisions: Revisions;
   readonly #followed = new Map<string, Policy>();
   /** Hosts that are drained, or have not served since they were deployed or undrained. */
@@ -52,6 +53,7 @@ export class HostTable {
     this.#wake = wake;
     this.#departed = new Departed(options.clock, wake);
     this.#revisions = new Revisions(options, wake);
+    this.#orders = new HostOrders(options, this.states, wake);
     this.externals = new Externals(options, wake);
   }
 
@@ -78,11 +80,12 @@ export class HostTable {
   stop(): void {
     for (const cancel of this.#failbackTimers.values()) cancel();
     this.#departed.stop();
+    this.#orders.stop();
     this.#revisions.stop();
     this.externals.stop();
   }
 
-  #heldHere(name: Name, before: HostState | undefined, { stale, ready }: Conditions): HostState | undefined {
+  #heldHere(name: HostName, before: HostState | undefined, { stale, ready }: Conditions): HostState | undefined {
     const { host, zone } = name;
     const { scope, clock, peers } = this.#options;
     const holder = namespaceOf(before?.routes[0]);
@@ -98,11 +101,13 @@ export class HostTable {
     const followed = this.#follow(host, policy, memory?.peers) ? peers.standings(host) : known;
     const heard = withLastKnown(followed, memory?.lastKnown ?? unheardIn(before));
     const externals = this.externals.of(host, policy, namespaceOf(routes[0]?.key) ?? '', heard, memory);
-    const elsewhere = joined(heard, externals.members);
+    const elsewhere = joined(this.#orders.withoutOldDrains(heard), externals.members);
+    const keys = routes.map(({ key }) => key);
+    const cover = this.#orders.coverOf({ host, routes: keys, clusters: heard });
     const healthy = withReady(combine([first, ...others]), policy, judged, before?.local?.ready ?? memory?.ready);
     const serving = servingOf(judged);
     const hadServed = holder ? !this.#excused.has(host) : memory?.eligible || memory?.failback !== undefined;
-    const undrained = judged.filter(({ standing }) => standing.reason !== 'Drained');
+    const undrained = drainOf(cover, scope.tag) ? [] : judged.filter(({ standing }) => standing.reason !== 'Drained');
     // While only a drained route is healthy, it is the drain that keeps the host out.
     const excused = !servingOf(undrained) && (undrained.length === 0 || serving === true || !hadServed);
     if (excused) this.#excused.add(host);
@@ -111,27 +116,31 @@ export class HostTable {
       serving,
       excused,
       delayMs: policy.failbackDelaySeconds * 1000,
-      needed: ready && healthy.eligible && !elsewhere.some((peer) => isEligible(peer) || peer.heard === 'pending'),
+      needed: ready && healthy.eligible && !elsewhere.some((peer) => mayServe(peer) && !drainOf(cover, peer.tag)),
       now: clock.now(),
     });
     if (stale || routes.every(({ staleAt = Infinity }) => staleAt <= clock.now())) this.#stale.add(host);
     const delayed = `healthy, but not yet for ${policy.failbackDelaySeconds} s`;
     const waited = healthy.eligible && failback ? ineligible('FailbackDelay', healthy.addresses, delayed) : healthy;
     const local = follows ? { ...waited, follows } : waited;
-    const own: ClusterStanding = { tag: scope.tag, standing: local, heard: 'local', policy: revised.own };
-    const clusters = joined(elsewhere, [own]);
+    const own: ClusterStanding = {
+      tag: scope.tag,
+      standing: this.#orders.withSubjects(local, keys),
+      heard: 'local',
+      policy: revised.own,
+    };
+    const outcome = this.#decide(name, policy, joined(elsewhere, [own]), cover, before);
     const state: HostState = {
       host,
       zone,
       policy,
       policyFrom: revised.tag,
-      routes: routes.map(({ key }) => key),
-      local,
+      routes: keys,
+      local: outcome.clusters.find(({ heard }) => heard === 'local')?.standing,
       withheld: this.#stale.has(host) && !judged.some(isVouchedFor),
       unchecked: (judged.some(isUnchecked) && !routes.some(needsNoBackend)) || undefined,
       failback,
-      clusters,
-      decision: decisionFor(name, policy, clusters, before),
+      ...outcome,
     };
     return withProblems(withProblems(state, externals), revised);
   }
@@ -150,7 +159,7 @@ export class HostTable {
   }
 
   /** Every cluster is a name server for the zone, so it answers for hosts that only its peers have. */
-  #heldElsewhere(name: Name, before: HostState | undefined): HostState | undefined {
+  #heldElsewhere(name: HostName, before: HostState | undefined): HostState | undefined {
     const { host, zone } = name;
     const { scope, peers } = this.#options;
     const known = peers.standings(host);
@@ -164,9 +173,32 @@ export class HostTable {
     const policyFrom = holder?.tag ?? before?.policyFrom ?? scope.tag;
     // Its namespace is not known here, and its probes must not use up the share that judges silent peers.
     const externals = this.externals.of(host, policy, `cluster/${policyFrom}`, heard);
-    const clusters = joined(heard, externals.members);
-    const decision = decisionFor(name, policy, clusters, before);
-    return withProblems({ host, zone, policy, policyFrom, routes: [], withheld: false, clusters, decision }, externals);
+    const members = joined(this.#orders.withoutOldDrains(heard), externals.members);
+    const cover = this.#orders.coverOf({ host, routes: [], clusters: heard });
+    const outcome = this.#decide(name, policy, members, cover, before);
+    return withProblems({ host, zone, policy, policyFrom, routes: [], withheld: false, ...outcome }, externals);
+  }
+
+  /** A host that no order bears on gets none of their fields. */
+  #decide(
+    name: HostName,
+    policy: Policy,
+    members: readonly ClusterStanding[],
+    cover: Cover,
+    before: HostState | undefined,
+  ): Pick<HostState, 'clusters' | 'decision' | 'orders' | 'rampDone' | 'beforeDrains'> {
+    const clusters = withDrains(members, cover);
+    const shifting = this.#orders.shiftingOf(cover, policy);
+    const decision = decisionFor(name, policy, clusters, before?.decision, shifting);
+    if (cover.length === 0) return { clusters, decision };
+    const orders = bearingOn(clusters, cover, shifting?.order);
+    return {
+      clusters,
+      decision,
+      ...(orders.length > 0 && { orders }),
+      ...(shifting?.done !== undefined && { rampDone: shifting.done }),
+      ...(clusters !== members && { beforeDrains: members }),
+    };
   }
 
   /** Returns whether that changed anything. */
@@ -188,52 +220,12 @@ export class HostTable {
   }
 }
 
-function joined(members: readonly ClusterStanding[], more: readonly ClusterStanding[]): readonly ClusterStanding[] {
-  return more.length === 0 ? members : members.concat(more).sort((a, b) => compareText(a.tag, b.tag));
-}
-
-/** A peer that has not been heard since a restart has no addresses, and the clients of a `stop` rule still need them. */
-function withLastKnown(peers: readonly ClusterStanding[], known: HostMemory['lastKnown']): readonly ClusterStanding[] {
-  if (!known) return peers;
-  return peers.map((peer) =>
-    peer.standing.reason === 'NotHeard' && Object.hasOwn(known, peer.tag)
-      ? { ...peer, standing: { ...peer.standing, addresses: known[peer.tag] ?? [] } }
-      : peer,
-  );
-}
-
-function unheardIn(state: HostState | undefined): HostMemory['lastKnown'] {
-  if (!state?.policy.geoMap) return undefined;
-  const unheard = state.clusters.filter(({ standing }) => standing.reason === 'NotHeard');
-  return Object.fromEntries(unheard.map(({ tag, standing }) => [tag, [...standing.addresses]]));
+function mayServe(member: ClusterStanding): boolean {
+  return isEligible(member) || member.heard === 'pending';
 }
 
 function withProblems(state: HostState, { problems }: Pick<HostState, 'problems'>): HostState {
   return problems?.length ? { ...state, problems: [...(state.problems ?? []), ...problems] } : state;
-}
-
-/** What each route makes of the host. What we cannot check never outvotes what we can. */
-function evidenceOf(routes: readonly EvaluatedRoute[], host: string): EvaluatedHost[] {
-  const all = routes.flatMap(({ hosts }) => findSorted(hosts, (state) => compareText(state.host, host)) ?? []);
-  const best = EVIDENCE_RANKS.find((kind) => all.some(({ evidence }) => evidence === kind));
-  return all.filter(({ evidence }) => evidence === best);
-}
-
-function isUnchecked({ evidence }: EvaluatedHost): boolean {
-  return evidence === 'unchecked' || evidence === 'incidental';
-}
-
-function needsNoBackend({ config, remembered }: EvaluatedRoute): boolean {
-  return remembered === true || config?.policy.probe !== undefined || config?.healthPolicy === 'none';
-}
-
-function servingOf(judged: readonly EvaluatedHost[]): boolean | undefined {
-  const serving = judged.map(isServing);
-  return serving.includes(true) || (serving.includes(undefined) ? undefined : false);
-}
-
-function isVouchedFor({ probes }: EvaluatedHost): boolean {
-  return probes.some(({ result }) => result.state === 'passing' || result.state === 'failing');
 }
 
 function reportOf(state: HostState | undefined, stale: boolean): Report | undefined {
@@ -241,15 +233,4 @@ function reportOf(state: HostState | undefined, stale: boolean): Report | undefi
   const { clusters, local, withheld } = state;
   const policy = clusters.find(({ heard }) => heard === 'local')?.policy ?? state.policy;
   return withheld ? { policy } : { policy, standing: stale ? { ...local, stale } : local };
-}
-
-function decisionFor(name: Name, policy: Policy, clusters: readonly ClusterStanding[], before?: HostState): Decision {
-  // Only a name that has had no answer yet waits for a member: a live one must not fall back to SERVFAIL.
-  const live = before !== undefined && !isPending(before.decision);
-  return decideFor(name, policy, live ? clusters.filter(({ heard }) => heard !== 'pending') : clusters);
-}
-
-/** As `decide`, but with no fallback where that cannot stand at the name. */
-export function decideFor(name: Name, policy: Policy, clusters: readonly ClusterStanding[]): Decision {
-  return decide(fallbackFits(policy, name) ? policy : { ...policy, whenAllDown: { type: 'empty' } }, clusters);
 }

@@ -1,9 +1,9 @@
-import { asServed, isPending, sharesOf } from '../../core/health/condition.ts';
-import { decideFor } from '../../core/reconciler/host-table.ts';
+import { asServed, sharesOf } from '../../core/health/condition.ts';
+import { decideWith } from '../../core/orders/preview.ts';
+import { ruleWithOrders } from '../../core/orders/words.ts';
 import { canonicalIp } from '../../model/addresses.ts';
 import type { Decision } from '../../model/decision.ts';
 import type { HostState, RouteState } from '../../model/state.ts';
-import { isEligible, ruleOf } from '../../strategies/decide.ts';
 import { type HostDetail, type LocalRoute, type OutcomeJson, timestamp } from './api.ts';
 import { clientLocator } from './client-location.ts';
 import { findHost } from './find-host.ts';
@@ -23,12 +23,12 @@ export function hostExplainer(sources: Sources, history: History) {
     const externals = found.policy.externals?.map(({ tag }) => tag) ?? [];
     const lost = parameters.tags('without', [...clusterTags(sources), ...externals]);
     const state = { ...found, decision: asServed(found.decision, sources.settings.dns) };
-    const decision = lost.length > 0 ? asServed(decideWithout(state, lost), sources.settings.dns) : state.decision;
+    const decision =
+      lost.length > 0 ? asServed(decideWith(state, { without: lost }), sources.settings.dns) : state.decision;
     const client = address === undefined ? undefined : await locate(state, decision, address);
     return {
       ...detailOf(sources, state, history),
-      without:
-        lost.length > 0 ? { lost, ...outcomeOf(decision, ruleOf(state.policy, state.clusters, decision)) } : undefined,
+      without: lost.length > 0 ? { lost, ...outcomeOf(decision, ruleWithOrders(state, decision)) } : undefined,
       client,
     };
   };
@@ -38,21 +38,6 @@ function readClient(text: string | undefined): string | undefined {
   const address = text && canonicalIp(text.replace(/^\[(.*)\]$/, '$1'));
   if (text && !address) throw badParameter(`client is "${text}"; it takes an IPv4 or IPv6 address`);
   return address;
-}
-
-/** The real strategy, run as if these clusters had failed. As in a real loss, a failback delay ends when it must. */
-function decideWithout(state: HostState, lost: readonly string[]): Decision {
-  // A name that has had an answer does not go back to waiting for a peer.
-  const clusters = state.clusters.filter(({ heard }) => isPending(state.decision) || heard !== 'pending');
-  const standingIf = (waived: boolean) =>
-    clusters.map((cluster) => {
-      const { tag, standing } = cluster;
-      if (lost.includes(tag)) return { ...cluster, standing: { ...standing, eligible: false } };
-      const resumes = waived && standing.reason === 'FailbackDelay';
-      return resumes ? { ...cluster, standing: { ...standing, eligible: true } } : cluster;
-    });
-  const nobodyLeft = !standingIf(false).some(isEligible);
-  return decideFor(state, state.policy, standingIf(nobodyLeft));
 }
 
 function outcomeOf(decision: Decision, rule: string): OutcomeJson {
@@ -65,7 +50,7 @@ function detailOf(sources: Sources, state: HostState, history: History): HostDet
   const problems = routes.flatMap((route) => routeProblems(sources, route, state.host));
   return {
     ...hostJson(state, problems, history),
-    rule: ruleOf(state.policy, state.clusters, state.decision),
+    rule: ruleWithOrders(state),
     policy: { from: state.policyFrom, ...policyJson(state.policy) },
     local: routes.flatMap((route) => localRoute(route, state.host)),
     failbackAt: typeof state.failback === 'number' ? timestamp(state.failback) : undefined,

@@ -1,0 +1,212 @@
+// What would happen if: judged from the HostStates, by the code that makes the real Decisions.
+import { isIpv6 } from '../../model/addresses.ts';
+import { sameJson, sortedUnique } from '../../model/collections.ts';
+import { addressesOf, type Decision } from '../../model/decision.ts';
+import { type Announcement, type DrainOrder, EVERYTHING, type Order, orderKey } from '../../model/order.ts';
+import type { ClusterStanding } from '../../model/standing.ts';
+import type { HostState, ReconcilerView } from '../../model/state.ts';
+import type { Weight } from '../../model/steering.ts';
+import { isEligible } from '../../strategies/decide.ts';
+import { placesClients, preferencesOf } from '../../strategies/steering.ts';
+import { hasRoute, isDown, servingTags, sharesOf } from '../health/condition.ts';
+import { combine, ineligible, judge } from '../health/standing.ts';
+import { decisionFor, type Shifting } from '../reconciler/decision.ts';
+import { beneathOrder, type Cover, shiftOf, withDrains } from './apply.ts';
+import { covering, goesByRoutes, indexOrders, routeSubjects, subjectsOf } from './subjects.ts';
+
+const NAMED_HOSTS = 10;
+
+const REFUSALS = {
+  PlacedByClient: 'the host is placed by client, with a geo-map, geoip or nearest',
+  NoSuchMember: 'the host has none of the members that the shift names',
+  Overridden: 'a shift for a more specific subject covers the host',
+};
+
+export type Proposal = { readonly subject: string; readonly withdraw?: boolean | undefined } & (
+  | { readonly kind: 'drain'; readonly cluster: string; readonly local?: boolean | undefined }
+  | { readonly kind: 'shift'; readonly shares: readonly Weight[] }
+);
+
+type Counted = { count: number; hosts: string[] };
+
+/** The API's OrderPreview, less what it says of the announcement. */
+export type Foresight = {
+  covered: Counted;
+  longestTtl: number;
+  members: string[];
+  moves: (Counted & { from: string[]; to: string[] })[];
+  stranded: Counted;
+  refused: (Counted & { reason: string; message: string })[];
+  shares?: Record<string, number>;
+};
+
+type Viewed = Pick<ReconcilerView, 'hosts' | 'routes'>;
+type Supposed = { readonly without?: readonly string[]; readonly drained?: readonly string[] };
+
+/** The host's Decision if the members `without` had failed, and those `drained` were drained. */
+export function decideWith(state: HostState, { without = [], drained = [] }: Supposed): Decision {
+  const members = state.clusters.map((member) => {
+    if (drained.includes(member.tag)) return asDrained(member);
+    if (!without.includes(member.tag)) return member;
+    const reason = member.standing.reason === 'Drained' ? 'Drained' : 'PeerSilent';
+    return { ...member, standing: { ...member.standing, eligible: false, reason } } as const;
+  });
+  const order = state.orders?.find((each) => each.kind === 'shift');
+  return decisionFor(state, state.policy, waived(members), state.decision, order && { order, done: state.rampDone });
+}
+
+/** `orders` are those in force. The announced drains count towards `stranded` alone. A ramp is shown at its end. */
+export function previewOrder(
+  view: Viewed,
+  orders: readonly Order[],
+  proposal: Proposal,
+  announcements: readonly Announcement[] = [],
+): Foresight {
+  const proposed = orderFor(proposal);
+  const others = orders.filter((order) => orderKey(order) !== orderKey(proposed));
+  const after = proposal.withdraw ? others : [...others, proposed];
+  const announced = proposed.kind === 'drain' && !proposal.withdraw ? announcedDrains(view, announcements) : [];
+  const [index, worst] = [indexOrders(after), indexOrders([...after, ...announced])];
+  const [covered, stranded] = [none(), none()];
+  const moves = new Map<string, Foresight['moves'][number]>();
+  const refused = new Map<string, Foresight['refused'][number]>();
+  const members = new Set<string>();
+  let longestTtl = 0;
+  let shares: Foresight['shares'];
+
+  for (const state of view.hosts.values()) {
+    if (!subjectsOf(state).includes(proposed.subject)) continue;
+    const { host, policy, decision } = state;
+    const present = isDown(decision) ? undefined : sharesOf(decision.answer);
+    const own = present && Object.fromEntries(present);
+    shares = covered.count === 0 || sameJson(shares, own) ? own : undefined;
+    count(covered, host);
+    longestTtl = Math.max(longestTtl, policy.ttl);
+    for (const member of state.clusters) if (hasRoute(member) !== false) members.add(member.tag);
+
+    const cover = covering(index, state);
+    const reason = proposal.withdraw ? undefined : refusalOf(state, proposed, cover);
+    if (reason) count(entryOf(refused, reason, { reason, message: REFUSALS[reason] }), host);
+    const base = proposal.withdraw && proposed.kind === 'drain' ? undrained(view, state, proposed) : unordered(state);
+    const next = outcomeOf(state, base, cover);
+    const [from, to] = [servingTags(decision.answer), servingTags(next.decision.answer)];
+    if (!sameJson(decision.answer, next.decision.answer)) count(entryOf(moves, `${from} ${to}`, { from, to }), host);
+    const left = announced.length > 0 ? outcomeOf(state, base, covering(worst, state)) : next;
+    const lost =
+      proposed.kind === 'drain' ? strands(state, left.members, proposed) : losesFamily(decision, next.decision);
+    if (lost) count(stranded, host);
+  }
+  return {
+    covered,
+    longestTtl,
+    members: sortedUnique(members),
+    moves: [...moves.values()].sort((a, b) => b.count - a.count),
+    stranded,
+    refused: [...refused.values()],
+    ...(shares && { shares }),
+  };
+}
+
+function orderFor(proposal: Proposal): Order {
+  const given = { subject: proposal.subject, origin: '', version: Number.MAX_SAFE_INTEGER };
+  if (proposal.kind === 'shift') return { ...given, kind: 'shift', shares: proposal.shares };
+  return { ...given, kind: 'drain', cluster: proposal.cluster, ...(proposal.local && { local: true }) };
+}
+
+/** A peer's route or namespace that we do not have may hold any host, for the moment that its announcement lasts. */
+function announcedDrains({ routes }: Viewed, announcements: readonly Announcement[]): DrainOrder[] {
+  const known = new Set(announcements.length > 0 ? [...routes.keys()].flatMap((key) => routeSubjects([key])) : []);
+  return announcements.map(({ subject, cluster, origin }) => {
+    const unknown = goesByRoutes(subject) && !known.has(subject);
+    return { kind: 'drain', subject: unknown ? EVERYTHING : subject, cluster, origin, version: 0 };
+  });
+}
+
+function refusalOf(state: HostState, order: Order, cover: Cover): keyof typeof REFUSALS | undefined {
+  if (order.kind !== 'shift') return undefined;
+  if (placesClients(state.policy)) return 'PlacedByClient';
+  if (shiftOf(cover, state.policy) !== order) return 'Overridden';
+  const named = state.clusters.filter(({ tag }) => order.shares.some((share) => share.tag === tag));
+  return named.every((member) => hasRoute(member) === false) ? 'NoSuchMember' : undefined;
+}
+
+function unordered(state: HostState): readonly ClusterStanding[] {
+  return state.beforeDrains ?? state.clusters;
+}
+
+/** The members, once the one that this order drains has stopped saying so. */
+function undrained({ routes }: Viewed, state: HostState, { cluster, local }: DrainOrder): ClusterStanding[] {
+  return unordered(state).map((member) => {
+    if (member.tag !== cluster) return member;
+    if (!local) return { ...member, standing: beneathOrder(member.standing) };
+    if (member.heard !== 'local' || member.standing.reason !== 'Drained') return member;
+    const [first, ...others] = state.routes
+      .flatMap((key) => routes.get(key) ?? [])
+      .flatMap(({ config, hosts }) => (config?.drain ? [] : hosts.filter(({ host }) => host === state.host)))
+      .map((evidence) => judge(evidence, []));
+    return first ? { ...member, standing: combine([first, ...others]) } : member;
+  });
+}
+
+/** Local drains are counted from their orders too, since those arrive ahead of the Standings that follow from them. */
+function outcomeOf(state: HostState, base: readonly ClusterStanding[], cover: Cover) {
+  const drains = (subject: string, tag: string) =>
+    cover.some((entry) => entry.subject === subject && entry.localDrains.has(tag));
+  const isOut = ({ tag }: ClusterStanding) =>
+    drains(EVERYTHING, tag) || (state.routes.length > 0 && state.routes.every((key) => drains(key, tag)));
+  const members = waived(withDrains(base, cover).map((member) => (isOut(member) ? asDrained(member) : member)));
+  const order = shiftOf(cover, state.policy);
+  const shifting: Shifting | undefined = order && {
+    order,
+    done: state.orders?.includes(order) ? state.rampDone : undefined,
+  };
+  return { members, decision: decisionFor(state, state.policy, members, state.decision, shifting) };
+}
+
+function asDrained(member: ClusterStanding): ClusterStanding {
+  return { ...member, standing: ineligible('Drained', member.standing.addresses, 'supposed') };
+}
+
+/** A failback delay ends when no other member is eligible. */
+function waived(members: readonly ClusterStanding[]): readonly ClusterStanding[] {
+  if (members.some(isEligible)) return members;
+  return members.map((member) =>
+    member.standing.reason === 'FailbackDelay'
+      ? { ...member, standing: { ...member.standing, eligible: true } }
+      : member,
+  );
+}
+
+/** Whether some clients lose their last member, and the drained one was among those that they had. */
+function strands({ policy, clusters }: HostState, after: readonly ClusterStanding[], { cluster }: DrainOrder): boolean {
+  return preferencesOf(policy).some(({ tiers, stop }) => {
+    const isOpen = ({ tag }: ClusterStanding) => !stop || tiers.some((tier) => tier.includes(tag));
+    const [had, left] = [waived(clusters).filter(isOpen), after.filter(isOpen)];
+    // A silent peer is no member to leave a host to, but it may be the last that the host has.
+    const counts = had.some(isEligible) ? isEligible : ({ standing }: ClusterStanding) => standing.eligible;
+    const mattered = had.some(
+      (member) => member.tag === cluster && (counts(member) || member.standing.reason === 'FailbackDelay'),
+    );
+    return mattered && had.some(counts) && !left.some(counts);
+  });
+}
+
+/** A shift answers only the members that it names, so the clients of a family that they lack are left with none. */
+function losesFamily(before: Decision, after: Decision): boolean {
+  const left = new Set(addressesOf(after.answer).map(isIpv6));
+  return after.reason === 'Shifted' && addressesOf(before.answer).some((address) => !left.has(isIpv6(address)));
+}
+
+function none(): Counted {
+  return { count: 0, hosts: [] };
+}
+
+function count(some: Counted, host: string): void {
+  if (some.count++ < NAMED_HOSTS) some.hosts.push(host);
+}
+
+function entryOf<Fields>(entries: Map<string, Counted & Fields>, key: string, fields: Fields): Counted {
+  const entry = entries.get(key) ?? { ...fields, ...none() };
+  entries.set(key, entry);
+  return entry;
+}

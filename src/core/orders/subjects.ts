@@ -1,0 +1,87 @@
+// Which orders cover a host. It costs a look-up for each name of the host, however many orders there are.
+import { compareText, sortedUnique } from '../../model/collections.ts';
+import { type DrainOrder, EVERYTHING, type Order, type ShiftOrder, type Subject } from '../../model/order.ts';
+import type { ClusterStanding } from '../../model/standing.ts';
+import { namespaceOf } from '../../model/state.ts';
+
+export const HOST_PREFIX = 'host/';
+const NAMESPACE_PREFIX = 'namespace/';
+
+/** What is known of a host that a subject can go by. */
+export type Coverable = {
+  readonly host: string;
+  readonly routes: readonly string[];
+  readonly clusters: readonly ClusterStanding[];
+};
+
+/** The orders for one subject. Drains go by the member's tag. */
+export type SubjectOrders = {
+  readonly subject: Subject;
+  readonly drains: Map<string, DrainOrder>;
+  readonly localDrains: Map<string, DrainOrder>;
+  shift?: ShiftOrder;
+};
+
+export type OrderIndex = ReadonlyMap<Subject, SubjectOrders>;
+
+export function indexOrders(orders: readonly Order[]): OrderIndex {
+  const index = new Map<Subject, SubjectOrders>();
+  for (const order of orders) {
+    const { subject } = order;
+    const entry: SubjectOrders = index.get(subject) ?? { subject, drains: new Map(), localDrains: new Map() };
+    index.set(subject, entry);
+    if (order.kind === 'shift') entry.shift = order;
+    else (order.local ? entry.localDrains : entry.drains).set(order.cluster, order);
+  }
+  return index;
+}
+
+/** Those that cover a host by its routes here. */
+export function routeSubjects(routes: readonly string[]): readonly Subject[] {
+  return routes.length === 0 ? routes : [...routes, NAMESPACE_PREFIX + namespaceOf(routes[0])];
+}
+
+/** Every subject that is known to cover the host, perhaps more than once. */
+export function subjectsOf({ host, routes, clusters }: Coverable): Subject[] {
+  const subjects = [HOST_PREFIX + host, ...routeSubjects(routes), EVERYTHING];
+  for (const { standing, heard } of clusters) {
+    if (standing.subjects && heard !== 'local') subjects.push(...standing.subjects);
+  }
+  return subjects;
+}
+
+/** The most specific first, in the same order in every cluster. */
+export function covering(index: OrderIndex, host: Coverable): SubjectOrders[] {
+  const found: SubjectOrders[] = [];
+  for (const subject of subjectsOf(host)) {
+    const entry = index.get(subject);
+    if (entry && !found.includes(entry)) found.push(entry);
+  }
+  return found.sort(
+    (a, b) =>
+      breadthOf(a.subject) - breadthOf(b.subject) ||
+      (b.shift?.version ?? 0) - (a.shift?.version ?? 0) ||
+      compareText(a.subject, b.subject),
+  );
+}
+
+/** For our Standing. A local drain acts on no other cluster, so peers need not know what it covers. */
+export function subjectsToTell(index: OrderIndex, routes: readonly string[]): Subject[] {
+  return sortedUnique(
+    routeSubjects(routes).filter((subject) => {
+      const entry = index.get(subject);
+      return entry && (entry.shift || entry.drains.size > 0);
+    }),
+  );
+}
+
+/** Whether it takes a cluster's routes to tell which hosts are meant. */
+export function goesByRoutes(subject: Subject): boolean {
+  return subject !== EVERYTHING && !subject.startsWith(HOST_PREFIX);
+}
+
+function breadthOf(subject: Subject): number {
+  if (subject.startsWith(HOST_PREFIX)) return 0;
+  if (subject === EVERYTHING) return 3;
+  return subject.startsWith(NAMESPACE_PREFIX) ? 2 : 1;
+}

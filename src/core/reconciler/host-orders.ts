@@ -1,0 +1,104 @@
+import type { Order, ShiftOrder, Subject } from '../../model/order.ts';
+import type { Policy } from '../../model/policy.ts';
+import type { ClusterStanding, Standing } from '../../model/standing.ts';
+import type { HostState } from '../../model/state.ts';
+import type { Cancel } from '../../model/time.ts';
+import { type Cover, shiftOf, withoutOldDrains } from '../orders/apply.ts';
+import { stepOf } from '../orders/ramp.ts';
+import {
+  type Coverable,
+  covering,
+  HOST_PREFIX,
+  indexOrders,
+  type OrderIndex,
+  subjectsOf,
+  subjectsToTell,
+} from '../orders/subjects.ts';
+import type { Shifting } from './decision.ts';
+import type { ReconcilerOptions } from './options.ts';
+
+const UNCOVERED: Cover = [];
+/** A timer cannot wait for much more than 24 days. */
+const LONGEST_WAIT_MS = 3_600_000;
+
+/** The orders in force, by subject. It wakes the hosts of those that begin, end or take a step. */
+export class HostOrders {
+  readonly #options: ReconcilerOptions;
+  readonly #states: ReadonlyMap<string, HostState>;
+  readonly #wake: (host: string) => void;
+  /** With how far each ramp has come. */
+  #inForce = new Map<Order, number | undefined>();
+  #index: OrderIndex = new Map();
+  #cancelStep: Cancel | undefined;
+  #stopped = false;
+
+  constructor(options: ReconcilerOptions, states: ReadonlyMap<string, HostState>, wake: (host: string) => void) {
+    this.#options = options;
+    this.#states = states;
+    this.#wake = wake;
+    options.orders?.subscribe(() => this.#refresh());
+    this.#refresh();
+  }
+
+  coverOf(host: Coverable): Cover {
+    return this.#index.size === 0 ? UNCOVERED : covering(this.#index, host);
+  }
+
+  shiftingOf(cover: Cover, policy: Policy): Shifting | undefined {
+    const order: ShiftOrder | undefined = shiftOf(cover, policy);
+    return order && { order, done: this.#inForce.get(order) };
+  }
+
+  /** Our Standing, with the subjects that peers can learn only from us. */
+  withSubjects(standing: Standing, routes: readonly string[]): Standing {
+    if (this.#index.size === 0) return standing;
+    const subjects = subjectsToTell(this.#index, routes);
+    return subjects.length === 0 ? standing : { ...standing, subjects };
+  }
+
+  withoutOldDrains(peers: readonly ClusterStanding[]): readonly ClusterStanding[] {
+    return this.#options.orders ? withoutOldDrains(peers, this.#wouldHave) : peers;
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    this.#cancelStep?.();
+  }
+
+  readonly #wouldHave = (origin: string, peer: string): boolean => {
+    const { tag, ordersFrom } = this.#options.scope;
+    return origin === tag || !ordersFrom || (ordersFrom.includes(origin) && ordersFrom.includes(peer));
+  };
+
+  #refresh(): void {
+    if (this.#stopped) return;
+    const { clock, orders } = this.#options;
+    const [now, before, inForce] = [clock.now(), this.#inForce, orders?.inForce() ?? []];
+    const changed = new Set<Subject>();
+    let next = Number.POSITIVE_INFINITY;
+    this.#inForce = new Map();
+    for (const order of inForce) {
+      const step = order.kind === 'shift' ? stepOf(order, now) : undefined;
+      this.#inForce.set(order, step?.done);
+      next = Math.min(next, step?.endsAt ?? next);
+      if (!before.has(order) || before.get(order) !== step?.done) changed.add(order.subject);
+    }
+    for (const order of before.keys()) if (!this.#inForce.has(order)) changed.add(order.subject);
+    this.#index = indexOrders(inForce);
+    this.#cancelStep?.();
+    const wait = Math.min(LONGEST_WAIT_MS, Math.max(1, next - now));
+    this.#cancelStep = Number.isFinite(next) ? clock.after(wait, () => this.#refresh()) : undefined;
+    this.#wakeCovered(changed);
+  }
+
+  #wakeCovered(subjects: ReadonlySet<Subject>): void {
+    if ([...subjects].every((subject) => subject.startsWith(HOST_PREFIX))) {
+      const hosts = [...subjects].map((subject) => subject.slice(HOST_PREFIX.length));
+      for (const host of hosts) if (this.#states.has(host)) this.#wake(host);
+      return;
+    }
+    for (const state of this.#states.values()) {
+      if (subjectsOf(state).some((subject) => subjects.has(subject))) this.#wake(state.host);
+    }
+  }
+}
