@@ -12,6 +12,9 @@ export const MEMORY_ANNOTATION = 'k8gb.io/memory';
 /** Stored in place of a probe's headers. */
 export const WITHHELD = '(withheld)';
 
+/** An object has 256 KiB of annotations, and a route's own geo-map and externals may take half. */
+const MAX_ADOPTED_LENGTH = 80 * 1024;
+
 const KNOWN_KEYS: readonly string[] = Object.values(ANNOTATION_KEYS);
 
 // Unknown fields are ignored, so a later release may add some without a new version.
@@ -21,6 +24,8 @@ const memorySchema = z.object({
   annotations: z.record(z.string(), z.string()),
   /** By host, the addresses that fail a probe with headers. They stay out if a restart cannot send that probe. */
   failing: z.optional(z.record(z.string(), addressesSchema)),
+  /** The Policies that hosts follow from a peer's higher revision. Each is checked when it is used. */
+  adopted: z.optional(z.array(z.object({ from: tagSchema, policy: z.unknown(), hosts: z.array(z.string()) }))),
   /** The hosts whose records the route holds. */
   hosts: z.record(
     z.string(),
@@ -48,7 +53,24 @@ export function writeMemory(route: RouteState, held: readonly HostState[]): stri
   const hosts = Object.fromEntries(held.map((state) => [state.host, hostMemory(state)]));
   const annotations = withoutSecrets(route.validAnnotations ?? {});
   const failing = route.config?.policy.probe?.headers && failingAddresses(route);
-  return JSON.stringify({ version: 1, annotations, failing, hosts } satisfies RouteMemory);
+  return JSON.stringify({ version: 1, annotations, failing, adopted: adoptedBy(held), hosts } satisfies RouteMemory);
+}
+
+function adoptedBy(held: readonly HostState[]): RouteMemory['adopted'] {
+  const byText = new Map<string, NonNullable<RouteMemory['adopted']>[number]>();
+  let length = 0;
+  for (const { host, policy: whole, policyFrom: from, clusters } of held) {
+    if (!whole.revision || clusters.some(({ tag, heard }) => tag === from && heard === 'local')) continue;
+    const policy = whole.probe?.headers ? { ...whole, probe: { ...whole.probe, headers: [] } } : whole;
+    const text = JSON.stringify([from, policy]);
+    const added = host.length + (byText.has(text) ? 0 : text.length);
+    if (length + added > MAX_ADOPTED_LENGTH) continue;
+    length += added;
+    const entry = byText.get(text) ?? { from, policy, hosts: [] };
+    entry.hosts.push(host);
+    byText.set(text, entry);
+  }
+  return byText.size > 0 ? [...byText.values()] : undefined;
 }
 
 /** An unknown key has no effect, and may be a mistyped `probe-headers`. */

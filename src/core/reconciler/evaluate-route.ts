@@ -27,6 +27,7 @@ import type { Mapping, Mappings } from './mappings.ts';
 import { isInScope, type ReconcilerOptions } from './options.ts';
 import { problem } from './reasons.ts';
 import { type Recalled, recall, rememberedMapping, standInFor } from './recall.ts';
+import { adoptedIn, type PolicyOffer } from './revision.ts';
 import type { RouteWatches } from './route-watches.ts';
 
 export type EvaluatedRoute = Omit<RouteState, 'hosts'> & {
@@ -40,7 +41,7 @@ export type EvaluatedRoute = Omit<RouteState, 'hosts'> & {
 };
 
 /** What was stored of a host before a restart, and whether it was eligible here then. */
-export type RecalledHost = HostMemory & { readonly eligible: boolean };
+export type RecalledHost = HostMemory & { readonly eligible: boolean; readonly adopted?: PolicyOffer };
 
 export type Surroundings = ReconcilerOptions & {
   readonly configs: Configs;
@@ -234,5 +235,11 @@ function previousOf(
 
 function recalledHosts({ memory, targets }: Recalled): Map<string, RecalledHost> {
   const hosts = Object.entries(memory?.hosts ?? {});
-  return new Map(hosts.map(([host, stored]) => [host, { ...stored, eligible: targets(host).length > 0 }]));
+  const adopted = adoptedIn(memory);
+  return new Map(
+    hosts.map(([host, stored]) => [
+      host,
+      { ...stored, eligible: targets(host).length > 0, adopted: adopted.get(host) },
+    ]),
+  );
 }

@@ -93,7 +93,7 @@ export class HostTable {
     const judged = evidenceOf(routes, host);
     const [first, ...others] = judged.map(({ standing }) => standing);
     const known = peers.standings(host);
-    const revised = first && this.#revisions.of(host, routes, known, before);
+    const revised = first && this.#revisions.of(host, routes, known, before, memory?.adopted);
     if (!first || !revised) return undefined;
 
     const { policy, follows } = revised;

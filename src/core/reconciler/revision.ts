@@ -1,12 +1,14 @@
 // `policy-revision`: whose Policy a host follows while a change rolls out, and when it is safe to start.
 import { compareText } from '../../model/collections.ts';
 import { clustersOf } from '../../model/decision.ts';
+import type { RouteMemory } from '../../model/memory.ts';
 import type { Policy } from '../../model/policy.ts';
 import type { Problem } from '../../model/problem.ts';
 import { type ClusterStanding, NEVER_LINKED, type Standing } from '../../model/standing.ts';
 import { type HostState, namespaceOf, type RouteState } from '../../model/state.ts';
 import type { Cancel } from '../../model/time.ts';
 import { decide } from '../../strategies/decide.ts';
+import { exactPolicy } from '../../strategies/policy-schema.ts';
 import { holderOf } from './older-peers.ts';
 import type { ReconcilerOptions, Scope } from './options.ts';
 import { problem } from './reasons.ts';
@@ -15,10 +17,10 @@ import { differences } from './route-problems.ts';
 /** How long a linked member has to follow a revision. One whose ORDERS_FROM or namespace rules it out never will. */
 export const HANDOVER_MS = 5000;
 
-type Offer = { readonly tag: string; readonly policy: Policy };
+export type PolicyOffer = { readonly tag: string; readonly policy: Policy };
 
 /** The Policy in effect, and the cluster that gave it. */
-export type Revised = Offer & {
+export type Revised = PolicyOffer & {
   /** What peers are told. It is never an adopted one, which would outlive the route that gave it. */
   readonly own: Policy;
   readonly follows?: Standing['follows'];
@@ -32,6 +34,8 @@ export class Revisions {
   readonly #wake: (host: string) => void;
   /** Hosts of which a linked member follows another revision than the highest that counts here. */
   readonly #handovers = new Map<string, Handover>();
+  /** What hosts followed before a restart, until its holder speaks for itself. */
+  readonly #recalled = new Map<string, PolicyOffer>();
 
   constructor(options: ReconcilerOptions, wake: (host: string) => void) {
     this.#options = options;
@@ -44,16 +48,20 @@ export class Revisions {
     routes: readonly RouteState[],
     peers: readonly ClusterStanding[],
     before: HostState | undefined,
+    recalled = this.#recalled.get(host),
   ): Revised | undefined {
     const { scope } = this.#options;
     const own = highestOf(routes);
     if (!own) return undefined;
-    if (!own.revision && !before?.policy.revision && !peers.some(speaksOfRevision)) {
+    if (!own.revision && !recalled && !before?.policy.revision && !peers.some(speaksOfRevision)) {
       this.forget(host);
       return { tag: scope.tag, policy: own, own };
     }
     const namespace = namespaceOf(routes[0]?.key) ?? '';
-    const wanted = highest({ tag: scope.tag, policy: own }, peers, namespace, scope);
+    const holders = recalled ? peers.map((peer) => withRecalled(peer, recalled)) : peers;
+    const wanted = highest({ tag: scope.tag, policy: own }, holders, namespace, scope);
+    if (wanted.policy === recalled?.policy) this.#recalled.set(host, recalled);
+    else this.#recalled.delete(host);
     const revision = revisionOf(wanted.policy);
     const behind = peers.filter((peer) => isLinked(peer) && followedBy(peer) !== revision);
     const overdue = this.#isOverdue(host, revision, behind);
@@ -70,18 +78,23 @@ export class Revisions {
   }
 
   forget(host: string): void {
-    this.#handovers.get(host)?.cancel();
-    this.#handovers.delete(host);
+    this.#recalled.delete(host);
+    this.#endHandover(host);
   }
 
   stop(): void {
     for (const host of this.#handovers.keys()) this.forget(host);
   }
 
+  #endHandover(host: string): void {
+    this.#handovers.get(host)?.cancel();
+    this.#handovers.delete(host);
+  }
+
   #isOverdue(host: string, revision: number, behind: readonly ClusterStanding[]): boolean {
     const running = this.#handovers.get(host);
     if (behind.length > 0 && running?.revision === revision) return running.overdue;
-    this.forget(host);
+    this.#endHandover(host);
     if (behind.length === 0) return false;
     const cancel = this.#options.clock.after(HANDOVER_MS, () => {
       handover.overdue = true;
@@ -94,7 +107,7 @@ export class Revisions {
 }
 
 /** Whose Policy answers a host that has no route here. The usual holder's namespace is the one that counts. */
-export function revisedHolderOf(peers: readonly ClusterStanding[], scope: Scope): Offer | undefined {
+export function revisedHolderOf(peers: readonly ClusterStanding[], scope: Scope): PolicyOffer | undefined {
   const usual = holderOf(peers);
   if (!usual?.policy) return undefined;
   const offer = { tag: usual.tag, policy: usual.policy };
@@ -106,14 +119,29 @@ export function revisedHolderOf(peers: readonly ClusterStanding[], scope: Scope)
   return highest(undefined, peers, namespace, scope) ?? offer;
 }
 
+/** By host. A Policy that cannot be read is left out. */
+export function adoptedIn(memory: RouteMemory | undefined): Map<string, PolicyOffer> {
+  return new Map(
+    memory?.adopted?.flatMap(({ from, policy: json, hosts }) => {
+      const policy = exactPolicy.safeParse(json).data;
+      return policy ? hosts.map((host) => [host, { tag: from, policy }] as const) : [];
+    }),
+  );
+}
+
+/** Only the link can tell that a peer has no Policy. */
+function withRecalled(peer: ClusterStanding, { tag, policy }: PolicyOffer): ClusterStanding {
+  return peer.tag === tag && !peer.policy && peer.heard !== 'link' ? { ...peer, policy } : peer;
+}
+
 /** Of equals, the first. */
-function highest<First extends Offer | undefined>(
+function highest<First extends PolicyOffer | undefined>(
   first: First,
   peers: readonly ClusterStanding[],
   namespace: string | undefined,
   scope: Scope,
-): First | Offer {
-  let best: First | Offer = first;
+): First | PolicyOffer {
+  let best: First | PolicyOffer = first;
   for (const peer of peers) {
     const { tag, policy } = peer;
     if (!policy || policy.namespace !== namespace || !counts(peer, scope)) continue;

@@ -1,34 +1,23 @@
 // What a peer says ends up in DNS answers and in probes, so it is checked.
-// The ranges are wider than the annotations', which a later release may widen. What we do not know is put into words
-// that we do.
+// What we do not know is put into words that we do.
 
 import * as z from 'zod/mini';
-import { sortedUnique } from '../../model/collections.ts';
-import { isDnsName } from '../../model/names.ts';
 import { ORDER_LIMITS } from '../../model/order.ts';
 import type { Policy } from '../../model/policy.ts';
-import { probeSchema } from '../../model/probe.ts';
-import { addressesSchema, wholeBetween } from '../../model/schemas.ts';
 import { MAX_DETAIL_LENGTH, STANDING_REASONS, type Standing } from '../../model/standing.ts';
+import { exactPolicy, revisionSchema, sortedAddresses } from '../../strategies/policy-schema.ts';
 import { STRATEGIES } from '../../strategies/registry.ts';
-import { externalsSchema, geoMapSchema, shareSchema } from '../../strategies/schemas.ts';
 
-const DAY_SECONDS = 86_400;
-
-const addresses = addressesSchema.check(z.overwrite<string[]>(sortedUnique));
-
-const revision = z.int().check(z.nonnegative());
-const namespace = z.string().check(z.maxLength(63));
 const subjects = z.array(z.string().check(z.maxLength(1024))).check(z.maxLength(ORDER_LIMITS.inForce));
 
 const standingSchema = z
   .object({
     eligible: z.boolean(),
     reason: z.string(),
-    addresses,
+    addresses: sortedAddresses,
     detail: z.optional(z.string()),
     stale: z.catch(z.optional(z.boolean()), undefined),
-    follows: z.catch(z.optional(z.object({ revision, namespace })), undefined),
+    follows: z.catch(z.optional(revisionSchema), undefined),
     ready: z.catch(z.optional(z.int().check(z.nonnegative())), undefined),
     subjects: z.catch(z.optional(subjects), undefined),
   })
@@ -44,31 +33,8 @@ export function readStanding(json: unknown): Standing | undefined {
   return { ...told, reason, ...(detail && { detail: detail.slice(0, MAX_DETAIL_LENGTH) }) };
 }
 
-const strategy = z.lazy(() => z.union(STRATEGIES.map(({ schema }) => schema)));
+const { strategy, whenAllDown, probe } = exactPolicy.shape;
 const nearestStrategy = z.lazy(() => z.union([strategy, ...STRATEGIES.flatMap(({ nearest }) => nearest ?? [])]));
-
-const whenAllDown = z.discriminatedUnion('type', [
-  z.object({ type: z.literal('empty') }),
-  z.object({ type: z.literal('all') }),
-  z.object({ type: z.literal('addresses'), addresses }),
-  z.object({ type: z.literal('alias'), hostname: z.string().check(z.refine(isDnsName)) }),
-]);
-
-const probe = z.optional(probeSchema);
-
-const exactPolicy = z.object({
-  strategy,
-  ttl: wholeBetween(1, DAY_SECONDS),
-  whenAllDown,
-  probe,
-  splitBrainSeconds: z.number().check(z.nonnegative()),
-  failbackDelaySeconds: z.number().check(z.nonnegative()),
-  share: z.optional(shareSchema),
-  geoMap: z.optional(geoMapSchema),
-  externals: z.optional(externalsSchema),
-  revision: z.optional(revision),
-  namespace: z.optional(namespace),
-});
 
 /** Round robin answers with every eligible cluster, so it is never a dead one, whatever was meant. */
 const nearestPolicy = z.extend(exactPolicy, {

@@ -228,6 +228,22 @@ describe('policy-revision', () => {
     expect(edited(tell(cluster('eu', failover('eu')), 'us', frame, { standing: down(ADDRESS.us) }))).toBe(1);
   });
 
+  it('outlasts a restart while its holder is silent, until the holder says otherwise', () => {
+    const before = new Fleet({ us: failover('eu'), eu: failover('us', 1) }).worlds.us;
+    const us = before.successor().hear('eu', up(ADDRESS.eu), { heard: 'poll' }).start().wait(60_000);
+    expect([named(us), stateOf(us).policyFrom]).toEqual(['us', 'eu']);
+    expect(named(us.successor().hear('eu', up(ADDRESS.eu), { heard: 'poll' }).start())).toBe('us');
+    expect(named(tell(us, 'eu', frameOf(cluster('eu', failover('eu')))))).toBe('eu');
+  });
+
+  it('stores no header of an adopted probe', () => {
+    const secret = failover('us', 1, { probe: 'https:443/', 'probe-headers': 'X-Token: hush' });
+    const us = tell(cluster('us', failover('eu')), 'eu', frameOf(cluster('eu', secret).wait(5000)));
+    expect(JSON.stringify(stateOf(us).policy)).toContain('hush');
+    const { policy } = stateOf(us.successor().start());
+    expect([policy.revision, policy.probe.headers]).toEqual([1, []]);
+  });
+
   it('runs its probe on its externals, and leaves a cluster its own', () => {
     const revised = failover('cdn', 1, { external: 'cdn=127.0.9.1', probe: 'tcp:443' });
     const eu = tell(cluster('eu', failover('eu')), 'us', frameOf(cluster('us', revised).wait(5000)));
