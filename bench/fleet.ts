@@ -25,7 +25,7 @@ const draftSlices = (site: Site, tenants: readonly number[], ready: (tenant: num
     tenants.map((tenant) => endpointSlice({ ...nameOf(tenant), ready: ready(tenant) })),
   );
 
-function deploy(site: Site, tenants: readonly number[], annotations: Record<string, string> = FAILOVER): void {
+export function deploy(site: Site, tenants: readonly number[], annotations: Record<string, string> = FAILOVER): void {
   const objects = tenants.flatMap((tenant) => objectsOf(tenant, site, annotations));
   draft(
     site,

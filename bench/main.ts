@@ -1,7 +1,18 @@
 // `npm run bench` runs every benchmark, and `npm run bench -- dns scale` those named. docs/benchmarks.md has the figures.
 import { availableParallelism, cpus } from 'node:os';
 
-const BENCHMARKS = ['failover', 'dns', 'dns-steering', 'fleet', 'namespaces', 'peers', 'admin', 'metrics', 'scale'];
+const BENCHMARKS = [
+  'failover',
+  'dns',
+  'dns-steering',
+  'fleet',
+  'orders',
+  'namespaces',
+  'peers',
+  'admin',
+  'metrics',
+  'scale',
+];
 /** `k8gb` is the last part of `failover`. */
 const NAMES = [...BENCHMARKS, 'k8gb'];
 
