@@ -74,6 +74,16 @@ describe('version 2', () => {
     expect([sent('facts').length, eu.sees('us').standing.ready]).toEqual([1, 12]);
   });
 
+  it('carries a revision, and a change in the one that is followed', () => {
+    const { stage, clock } = mixedStage();
+    const policy = { ...POLICY, revision: 2, namespace: 'shop' };
+    const { eu, us } = stage.pair(UP, { policy });
+    const follows = { revision: 3, namespace: 'shop' };
+    us.announce({ ...UP, follows }, HOST, policy);
+    clock.advance(100);
+    expect(eu.sees('us')).toMatchObject({ policy, standing: { follows } });
+  });
+
   // Tiers of one letter grow most on their way from an annotation to JSON.
   const tiers = [...'abcdefghijklmnopqrstuvwx'].join();
   const rules = Array.from({ length: 1000 }, (_, at) => `10.${at >> 8}.${at & 255}.0/24=${tiers}`);
@@ -210,6 +220,17 @@ describe('while a peer is heard through a relay', () => {
     expect(eu.changes).toHaveLength(1);
     expect(afterTelling(UP, FULL).policy).toEqual(FULL);
     expect(afterTelling(UP, { ...FULL, ttl: 5 }).policy).toEqual({ ...FULL, ttl: 5 });
+  });
+
+  it('an older one lends the peer no revision of ours, and takes none of its own', () => {
+    const revised = { ...NEAREST, revision: 2, namespace: 'shop' };
+    const seenBeside = (ours, theirs) => {
+      const { eu, afterTelling } = partitioned(theirs, 'za');
+      eu.fleet.follow(HOST, ours);
+      eu.announce(UP, HOST, ours);
+      return afterTelling(UP, theirs).policy.revision;
+    };
+    expect([seenBeside(revised, NEAREST), seenBeside(NEAREST, revised)]).toEqual([undefined, 2]);
   });
 
   it('a current one can take a rule away', () => {
