@@ -121,8 +121,7 @@ export class HostTable {
     });
     if (stale || routes.every(({ staleAt = Infinity }) => staleAt <= clock.now())) this.#stale.add(host);
     const delayed = `healthy, but not yet for ${policy.failbackDelaySeconds} s`;
-    const waited = healthy.eligible && failback ? ineligible('FailbackDelay', healthy.addresses, delayed) : healthy;
-    const local = follows ? { ...waited, follows } : waited;
+    const local = healthy.eligible && failback ? ineligible('FailbackDelay', healthy.addresses, delayed) : healthy;
     const own: ClusterStanding = {
       tag: scope.tag,
       standing: this.#orders.withSubjects(local, keys),
@@ -130,13 +129,14 @@ export class HostTable {
       policy: revised.own,
     };
     const outcome = this.#decide(name, policy, joined(elsewhere, [own]), cover, before);
+    const told = outcome.clusters.find(({ heard }) => heard === 'local')?.standing;
     const state: HostState = {
       host,
       zone,
       policy,
       policyFrom: revised.tag,
       routes: keys,
-      local: outcome.clusters.find(({ heard }) => heard === 'local')?.standing,
+      local: told && follows ? { ...told, follows } : told,
       withheld: this.#stale.has(host) && !judged.some(isVouchedFor),
       unchecked: (judged.some(isUnchecked) && !routes.some(needsNoBackend)) || undefined,
       failback,
