@@ -85,3 +85,38 @@ groups:
         annotations:
           summary: Writes to the API server keep failing.
           description: The leader's log names the route and the cause.
+
+      - alert: GslbHostFailedOver
+        expr: max without (instance, pod, node, pod_template_hash, app_kubernetes_io_version) (gslb_lite_hosts_failed_over) > 0
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Hosts that have failed over: {{ $value }}."
+          description: Run `gslb-lite status --state FailedOver` to see which, and why.
+
+      - alert: GslbHostOnLastMember
+        expr: max without (instance, pod, node, pod_template_hash, app_kubernetes_io_version) (gslb_lite_hosts_on_last_member) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Hosts that have one member left: {{ $value }}."
+          description: One more loss takes them down. Run `gslb-lite status --problems`.
+
+      - alert: GslbDrainOld
+        expr: max without (instance, pod, node, pod_template_hash, app_kubernetes_io_version) (gslb_lite_drain_age_seconds) > 86400
+        labels:
+          severity: warning
+        annotations:
+          summary: "A drain of {{ $labels.geotag }} is over a day old."
+          description: Run `gslb-lite orders` to see who gave it, and why.
+
+      - alert: GslbOrdersDisagree
+        expr: max without (instance, pod, node, pod_template_hash, app_kubernetes_io_version) (gslb_lite_peer_orders_lacking) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "This cluster and {{ $labels.peer }} disagree about an order."
+          description: They may give different answers. Run `gslb-lite doctor`.

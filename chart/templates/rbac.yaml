@@ -25,7 +25,8 @@
 - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create] }
 - { apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ .Values.settings.LEASE_NAME | default "gslb-lite" | quote }}], verbs: [get, update] }
 - { apiGroups: [""], resources: [configmaps], resourceNames: [gslb-lite-drain, gslb-lite-orders, gslb-lite-state], verbs: [list, watch] }
-- { apiGroups: [""], resources: [configmaps], resourceNames: [gslb-lite-state], verbs: [patch] }
+{{- /* The leader makes it by server-side apply, for which `create` can be limited to a name. */}}
+- { apiGroups: [""], resources: [configmaps], resourceNames: [gslb-lite-state], verbs: [create, patch] }
 - { apiGroups: [""], resources: [services], verbs: [list, watch] }
 - { apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [list, watch] }
 {{- /* Where owner references are enforced, as on OpenShift, changing those of an adopted DNSEndpoint takes `delete`. */}}

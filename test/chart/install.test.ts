@@ -156,6 +156,40 @@ describeWith(['kube-apiserver', 'helm', 'kubectl', 'openssl'], 'the chart on rea
     expect(audited().filter((request) => request.endsWith(' 403'))).toEqual([]);
   });
 
+  step('lets the holders of its Role give orders and no more, and an upgrade resets none', async () => {
+    const kubectl = 'kubectl --context eu -n k8gb';
+    const asHolder = (command: string) => shell(`${kubectl} --as on-call ${command}`);
+    const write = (name: string) => `patch configmap ${name} --type merge -p '{"data":{"note":"kept"}}'`;
+    await expect(asHolder(write('gslb-lite-drain'))).rejects.toThrow('forbidden');
+    await shell(`${kubectl} create rolebinding on-call --role gslb-lite-orders --user on-call`);
+    await eventually(() => asHolder('create configmap gslb-lite-orders').catch(String)).toContain('created');
+    await asHolder(write('gslb-lite-orders'));
+    await expect(asHolder(write('gslb-lite-state'))).rejects.toThrow('forbidden');
+    await expect(asHolder('delete configmap gslb-lite-orders')).rejects.toThrow('forbidden');
+    // No Service leads anywhere here, so a request that is let through finds no replica.
+    const proxied = (name: string) => asHolder(`get --raw /api/v1/namespaces/k8gb/services/${name}:http/proxy/readyz`);
+    await expect(proxied('gslb-lite-status')).rejects.toThrow(/no endpoints|not found/);
+    await expect(proxied('gslb-lite-dns')).rejects.toThrow('forbidden');
+
+    const asController = (name: string) =>
+      shell(`echo '${JSON.stringify(reference('v1', 'ConfigMap', name))}' |
+        ${kubectl} --as system:serviceaccount:k8gb:gslb-lite apply --server-side -f -`);
+    await asController('gslb-lite-state');
+    for (const name of ['gslb-lite-orders', 'other']) await expect(asController(name)).rejects.toThrow('forbidden');
+
+    const config = JSON.parse(await shell('kubectl --context eu config view --minify --flatten -o json'));
+    config.users[0].user.as = 'on-call';
+    writeFileSync(inLab('holder.json'), JSON.stringify(config));
+    const options = `--all --kubeconfig holder.json --server http://127.0.0.1:${ports.eu.http}`;
+    await shell(`gslb-lite drain ${options} && gslb-lite undrain ${options}`);
+
+    await shell('helm --kube-context eu -n k8gb upgrade gslb-lite ./chart --reuse-values');
+    const orders = reference('v1', 'ConfigMap', 'gslb-lite-orders');
+    expect((await apis.eu.client.get(orders)).data.note).toBe('kept');
+    await apis.eu.client.patch(orders, { data: { note: null } });
+    await shell(`${kubectl} delete rolebinding on-call`);
+  });
+
   step('upgrades to Roles only, with delegation and the webhook, and still fails over', async () => {
     const { client } = apis.eu;
     selfSigned(lab.directory, 'tls', 'IP:127.0.0.1');
@@ -216,6 +250,7 @@ describeWith(['kube-apiserver', 'helm', 'kubectl', 'openssl'], 'the chart on rea
 
     expect((await client.get(APP)).metadata.finalizers).toEqual(['example.com/other']);
     expect(await client.get(DELEGATION)).toEqual(delegation);
+    expect(await client.get(reference('v1', 'ConfigMap', 'gslb-lite-state'))).toBeDefined();
     const kinds = 'deployments,services,serviceaccounts,roles,rolebindings,jobs,validatingwebhookconfigurations';
     expect(await shell(`kubectl --context eu get ${kinds} -A -o name`)).not.toContain('gslb-lite');
   });

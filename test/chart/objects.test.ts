@@ -131,11 +131,11 @@ describeWith(['helm'], "the chart's objects", () => {
         ['gslb-lite-drain', 'gslb-lite-orders', 'gslb-lite-state'],
         ['list', 'watch'],
       ],
-      [['gslb-lite-state'], ['patch']],
+      [['gslb-lite-state'], ['create', 'patch']],
     ]);
     expect(all('RoleBinding').map(({ roleRef }) => roleRef.name)).not.toContain('gslb-lite-orders');
     const held = all('ConfigMap').filter(({ metadata }) => /-(drain|orders|state)$/.test(metadata.name));
-    expect(held.map(({ metadata, data }) => [metadata.name, data])).toEqual([['gslb-lite-state', undefined]]);
+    expect(held).toEqual([]);
     expect(all('Secret')).toEqual([]);
   });
 
@@ -170,7 +170,7 @@ describeWith(['helm'], "the chart's objects", () => {
     const kinds = async (values) => (await render(values)).objects.map(({ kind }) => kind);
     expect(await kinds({})).toContain('CustomResourceDefinition');
     const values = { k8gb: { deployCrds: false, deployRbac: false }, extdns: { enabled: true, deploy: false } };
-    expect(await kinds(values)).toEqual(['PodDisruptionBudget', 'ConfigMap', 'Service', 'Service', 'Deployment']);
+    expect(await kinds(values)).toEqual(['PodDisruptionBudget', 'Service', 'Service', 'Deployment']);
   });
 
   it.each([

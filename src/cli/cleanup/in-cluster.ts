@@ -1,12 +1,14 @@
 import { type ApiClient, hasStatus, ignoreNotFound } from '../../kube/api/client.ts';
 import { discoverVersion, listEach } from '../../kube/api/list.ts';
-import { objectPath } from '../../kube/api/paths.ts';
+import { objectPath, resourcePath } from '../../kube/api/paths.ts';
 import { ANNOTATION_KEYS, STATUS_ANNOTATION } from '../../model/annotations.ts';
 import { sortedUnique } from '../../model/collections.ts';
 import { DNS_ENDPOINT, hasDnsType, isManagedByUs } from '../../model/kinds/dns-endpoint.ts';
+import { CONFIG_MAP } from '../../model/kinds/drain.ts';
 import { isSelected, type RouteSelection } from '../../model/kinds/selector.ts';
 import { messageOf } from '../../model/log.ts';
 import type { KubeObject, ResourceKind } from '../../model/object.ts';
+import { STATE_CONFIG_MAP } from '../../model/order.ts';
 import { routeKey } from '../../model/state.ts';
 import { finalizerPatch, hasFinalizer } from '../../publish/delegation/finalizer.ts';
 import type { Leftovers, Removal } from '../../publish/delegation/provider.ts';
@@ -16,8 +18,8 @@ import { K8gbRecords } from './k8gb-records.ts';
 
 const MAX_CONFLICTS = 10;
 
-/** An `owner` is a route's hold on a DNSEndpoint that k8gb writes again. */
-export type Undoing = Omit<Removal, 'type'> & { readonly type: Removal['type'] | 'owner' };
+/** An `owner` is a route's hold on a DNSEndpoint that k8gb writes again. `state` is the leader's copy of orders. */
+export type Undoing = Omit<Removal, 'type'> & { readonly type: Removal['type'] | 'owner' | 'state' };
 export type Undoings = Omit<Leftovers, 'removals'> & { removals: Undoing[] };
 
 type ClusterSearch = {
@@ -58,6 +60,15 @@ export async function findInCluster(search: ClusterSearch): Promise<Undoings & {
   if (!listed && leftovers.errors.length === 0) leftovers.errors.push('no kind of route may be listed');
 
   if (!finalizersOnly) {
+    const state = resourcePath(CONFIG_MAP, 'v1', namespace, STATE_CONFIG_MAP);
+    await client.request<KubeObject>({ method: 'GET', path: state }).then(
+      (object) => add('state', object, () => client.request({ method: 'DELETE', path: state })),
+      (error) => {
+        const what = `the ConfigMap ${STATE_CONFIG_MAP}`;
+        if (hasStatus(error, 403)) leftovers.notes.push(`skipped ${what}: not permitted to read it`);
+        else if (!hasStatus(error, 404)) leftovers.errors.push(`cannot read ${what}: ${messageOf(error)}`);
+      },
+    );
     const namespaces = scope.namespaces.length === 0 ? [] : sortedUnique([...scope.namespaces, namespace]);
     const gslbs: KubeObject[] = [];
     for (const kind of rollback ? GSLB_KINDS : []) {

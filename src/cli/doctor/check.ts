@@ -5,7 +5,7 @@ import type { Finding } from './reasons.ts';
 
 /** One thing that was looked at. It passed when it has no findings. */
 export type Check = {
-  readonly area: 'controller' | 'delegation' | 'peers' | 'permissions' | 'hosts';
+  readonly area: 'controller' | 'delegation' | 'peers' | 'permissions' | 'hosts' | 'orders';
   /** What is so when it passes. */
   readonly claim: string;
   readonly findings: readonly Finding[];

@@ -6,6 +6,7 @@ import { type Check, check, type Network } from './check.ts';
 import { checkZone } from './delegation.ts';
 import { checkHosts } from './hosts.ts';
 import { checkK8gbPeer, type K8gbPeer } from './k8gb-peers.ts';
+import { checkOrders } from './orders.ts';
 import { checkPeer } from './peers.ts';
 import { checkPermissions } from './permissions.ts';
 import { finding } from './reasons.ts';
@@ -29,6 +30,7 @@ export async function examine(
     ...peers.map(checkPeer),
     ...k8gbPeers.flatMap((peer) => checkK8gbPeer(cluster, peer)),
     ...(await checkPermissions(admin, cluster)),
+    ...(await checkOrders(admin, cluster)),
     ...(await checkHosts(admin, cluster)),
   ];
 }

@@ -7,6 +7,7 @@ import {
   checksOf,
   heardText,
   moveText,
+  orderText,
   outcomeFacts,
   policyFacts,
   ruleText,
@@ -27,6 +28,7 @@ export function printExplanation(asked: string, host: HostDetail, { tag, now, st
   printLine();
   printFact('Answer', answerText(host.answer));
   printFact('Why', `${host.answer.reason}: ${host.rule}`);
+  for (const order of host.orders ?? []) printFact('Ordered', orderText(order));
   printFact('Route', host.routes.join(', ') || 'none in this cluster');
   for (const [name, value] of policyFacts(host)) printFact(name, value);
   if (host.failbackAt) printFact('Failback in', age(now, host.failbackAt));

@@ -4,6 +4,7 @@ import {
   answerText,
   counted,
   externalsOf,
+  orderText,
   STALE_VIEW,
   type StandingLook,
   standingLook,
@@ -14,6 +15,7 @@ import { type Cell, type Color, printLine, printSection, printTable, SEVERITY_CO
 import type { StatusReport } from './report.ts';
 
 const ADDRESSES_SHOWN = 3;
+const ORDERS_SHOWN = 5;
 
 export const STATE_COLORS: Readonly<Record<HostCondition, Color>> = {
   Down: 'red',
@@ -45,11 +47,21 @@ export function printStatus({ cluster, hosts, peers, problems }: StatusReport): 
       hostHeader(cluster, hosts),
       hosts.map((host) => hostCells(host, cluster)),
     );
+  printOrders(hosts);
   printSection(
     ['PEER', 'STATE', 'TRANSPORT', 'HEARD', 'HOSTS', 'ERROR'],
     peers.map((peer) => peerCells(peer, cluster.now)),
   );
   printProblems(problems);
+}
+
+function printOrders(hosts: readonly Host[]): void {
+  const lines = [...new Set(hosts.flatMap(({ orders = [] }) => orders.map(orderText)))];
+  const more = lines.length > ORDERS_SHOWN ? [`and ${lines.length - ORDERS_SHOWN} more, which \`orders\` lists`] : [];
+  printSection(
+    ['ORDER'],
+    [...lines.slice(0, ORDERS_SHOWN), ...more].map((line) => [line]),
+  );
 }
 
 export function hostHeader({ clusters }: Cluster, hosts: readonly Host[]): string[] {

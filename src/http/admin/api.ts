@@ -2,6 +2,7 @@
 // fields and values may be added, but none is renamed or removed. Times are RFC 3339, in UTC.
 
 import type { HostCondition } from '../../model/decision.ts';
+import type { OrderJson } from './orders-api.ts';
 
 export type { HostCondition };
 
@@ -71,6 +72,10 @@ export type Host = {
   readonly answer: AnswerJson;
   readonly clusters: readonly HostInCluster[];
   readonly problems: readonly RouteProblem[];
+  /** The orders in force that bear on it. Absent when there are none. */
+  readonly orders?: readonly OrderJson[];
+  /** In the list, with `?without=` or `?drained=`: its answer in that case. */
+  readonly supposed?: Omit<OutcomeJson, 'rule'>;
 };
 
 export type GeoRuleJson = {
@@ -204,6 +209,8 @@ export type Cluster = {
   readonly stale: boolean;
   readonly hosts: Readonly<Record<HostCondition | 'total', number>>;
   readonly problems: { readonly errors: number; readonly warnings: number };
+  /** Absent from a controller that knows nothing of orders. */
+  readonly orders?: { readonly inForce: number };
   /** Every cluster, this one too: for how many hosts it is eligible, and for how many it is in the answer. */
   readonly clusters: readonly { readonly tag: string; readonly eligible: number; readonly serving: number }[];
   readonly zones: readonly ZoneJson[];

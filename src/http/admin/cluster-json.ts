@@ -26,6 +26,7 @@ export function clusterJson(sources: Sources, { counts }: Survey): Cluster {
     },
     stale: source.staleMs() >= STALE_MS,
     ...counts,
+    orders: sources.orders && { inForce: sources.orders.inForce().length },
     zones: settings.zones.map((zone) => zoneJson(sources, zone, tags)),
     parentServers: settings.parentServers.map(formatHostPort),
     delegationProvider: settings.delegation.provider.type,

@@ -1,14 +1,13 @@
-import { asServed, sharesOf } from '../../core/health/condition.ts';
+import { asServed } from '../../core/health/condition.ts';
 import { decideWith } from '../../core/orders/preview.ts';
 import { ruleWithOrders } from '../../core/orders/words.ts';
 import { canonicalIp } from '../../model/addresses.ts';
-import type { Decision } from '../../model/decision.ts';
 import type { HostState, RouteState } from '../../model/state.ts';
-import { type HostDetail, type LocalRoute, type OutcomeJson, timestamp } from './api.ts';
+import { type HostDetail, type LocalRoute, timestamp } from './api.ts';
 import { clientLocator } from './client-location.ts';
 import { findHost } from './find-host.ts';
 import type { History } from './history.ts';
-import { answerJson, hostJson } from './host-json.ts';
+import { hostJson, outcomeJson } from './host-json.ts';
 import { policyJson } from './policy-json.ts';
 import { badParameter, Parameters } from './request.ts';
 import type { Sources } from './sources.ts';
@@ -28,7 +27,7 @@ export function hostExplainer(sources: Sources, history: History) {
     const client = address === undefined ? undefined : await locate(state, decision, address);
     return {
       ...detailOf(sources, state, history),
-      without: lost.length > 0 ? { lost, ...outcomeOf(decision, ruleWithOrders(state, decision)) } : undefined,
+      without: lost.length > 0 ? { lost, ...outcomeJson(decision), rule: ruleWithOrders(state, decision) } : undefined,
       client,
     };
   };
@@ -38,11 +37,6 @@ function readClient(text: string | undefined): string | undefined {
   const address = text && canonicalIp(text.replace(/^\[(.*)\]$/, '$1'));
   if (text && !address) throw badParameter(`client is "${text}"; it takes an IPv4 or IPv6 address`);
   return address;
-}
-
-function outcomeOf(decision: Decision, rule: string): OutcomeJson {
-  const shares = sharesOf(decision.answer);
-  return { answer: answerJson(decision), rule, shares: shares && Object.fromEntries(shares) };
 }
 
 function detailOf(sources: Sources, state: HostState, history: History): HostDetail {

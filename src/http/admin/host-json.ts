@@ -5,14 +5,27 @@ import type { ClusterStanding } from '../../model/standing.ts';
 import type { HostState } from '../../model/state.ts';
 import { isEligible } from '../../strategies/decide.ts';
 import { descriptorOf } from '../../strategies/registry.ts';
-import { type AnswerJson, type Host, type HostInCluster, type RouteProblem, timestamp } from './api.ts';
+import {
+  type AnswerJson,
+  type Host,
+  type HostInCluster,
+  type OutcomeJson,
+  type RouteProblem,
+  timestamp,
+} from './api.ts';
 import type { History } from './history.ts';
+import { orderJson } from './order-json.ts';
 
 export function answerJson({ answer, reason, ttl }: Decision): AnswerJson {
   const cname = answer.type === 'alias' ? answer.hostname : undefined;
   const json = { reason, clusters: servingTags(answer), addresses: addressesOf(answer), cname, ttl };
   if (answer.type === 'steered') return { ...json, varies: true, stranded: strandedOf(answer) };
   return answer.type === 'weighted' || answer.type === 'geo' ? { ...json, varies: true } : json;
+}
+
+export function outcomeJson(decision: Decision): Omit<OutcomeJson, 'rule'> {
+  const shares = sharesOf(decision.answer);
+  return { answer: answerJson(decision), shares: shares && Object.fromEntries(shares) };
 }
 
 function strandedOf({ rules, clusters, fallback, lastKnown = [] }: SteeredAnswer): readonly string[] | undefined {
@@ -51,6 +64,7 @@ export function hostJson(state: HostState, problems: readonly RouteProblem[], hi
       };
     }),
     problems,
+    orders: state.orders?.map(orderJson),
   };
 }
 

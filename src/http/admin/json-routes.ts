@@ -4,6 +4,7 @@ import { History } from './history.ts';
 import { hostExplainer } from './host-detail.ts';
 import { listHosts, listProblems } from './lists.ts';
 import { listOrders } from './order-list.ts';
+import { previewJson } from './order-preview.ts';
 import { permissionReviewer } from './permissions.ts';
 import { HttpError, Parameters } from './request.ts';
 import type { Sources } from './sources.ts';
@@ -24,9 +25,10 @@ export function jsonRoutes(sources: Sources): (path: string, query: URLSearchPar
   const permissions = permissionReviewer(sources);
   const routes = new Map<string, JsonRoute>([
     ['cluster', plain(async () => clusterJson(sources, await survey()))],
-    ['hosts', async (query) => listHosts(await survey(), query, history)],
+    ['hosts', async (query) => listHosts(await survey(), query, history, sources.settings.dns)],
     ['problems', async (query) => listProblems(await survey(), query)],
     ['orders', (query) => listOrders(sources, query)],
+    ['orders/preview', (query) => previewJson(sources, query)],
     ['peers', plain(() => ({ items: sources.peers().map(peerJson) }))],
     ['permissions', plain(async () => ({ items: await permissions() }))],
     ['changes', plain(() => ({ items: history.changes() }))],

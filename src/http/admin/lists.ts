@@ -1,13 +1,14 @@
-import { hasRoute, servingTags } from '../../core/health/condition.ts';
+import { asServed, hasRoute, type Serving, servingTags } from '../../core/health/condition.ts';
+import { decideWith } from '../../core/orders/preview.ts';
 import { HOST_STATES } from '../../model/decision.ts';
 import { normalizeName } from '../../model/names.ts';
-import { namespaceOf } from '../../model/state.ts';
+import { type HostState, namespaceOf } from '../../model/state.ts';
 import { filterInSlices } from '../../runtime/slices.ts';
 import { isEligible } from '../../strategies/decide.ts';
 import { descriptorOf, strategyNames } from '../../strategies/registry.ts';
 import { DEFAULT_PAGE_SIZE, type Host, MAX_PAGE_SIZE, type Page, type RouteProblem } from './api.ts';
 import type { History } from './history.ts';
-import { hostJson } from './host-json.ts';
+import { hostJson, outcomeJson } from './host-json.ts';
 import { badParameter, Parameters } from './request.ts';
 import { problemKey, type Survey, type SurveyedHost } from './survey.ts';
 
@@ -15,18 +16,35 @@ const MAX_SEARCH_WORDS = 16;
 const TOKEN_PREFIX = 'v1:';
 const FILTERS = ['search', 'zone', 'namespace', 'strategy', 'state', 'serving', 'only', 'missing', 'problems'] as const;
 export const PAGING = ['limit', 'continue'] as const;
-const HOST_PARAMETERS = [...FILTERS, 'sort', ...PAGING] as const;
+const HOST_PARAMETERS = [...FILTERS, 'sort', 'without', 'drained', ...PAGING] as const;
 
-export async function listHosts(survey: Survey, query: URLSearchParams, history: History): Promise<Page<Host>> {
+export async function listHosts(
+  survey: Survey,
+  query: URLSearchParams,
+  history: History,
+  dns: Serving,
+): Promise<Page<Host>> {
   const parameters = new Parameters(query, HOST_PARAMETERS);
   const tests = hostTests(parameters, survey);
+  const members = [...survey.counts.clusters.map(({ tag }) => tag), ...survey.externals];
+  const [without, drained] = [parameters.tags('without', members), parameters.tags('drained', members)];
+  const suppose = (state: HostState) =>
+    without.length + drained.length > 0
+      ? outcomeJson(asServed(decideWith(state, { without, drained }), dns))
+      : undefined;
   const worstFirst = parameters.choice('sort', ['host', 'severity']) === 'severity';
   const rows = await filterInSlices(survey.rows, (row) => tests.every((test) => test(row)));
   if (worstFirst) rows.sort((a, b) => a.rank - b.rank);
   const keyOf = ({ rank, state }: SurveyedHost) =>
     worstFirst ? `${String(rank).padStart(2, '0')}${state.host}` : state.host;
   const page = pageOf(rows, keyOf, parameters);
-  return { ...page, items: page.items.map(({ state, problems }) => hostJson(state, problems, history)) };
+  return {
+    ...page,
+    items: page.items.map(({ state, problems }) => ({
+      ...hostJson(state, problems, history),
+      supposed: suppose(state),
+    })),
+  };
 }
 
 type Test = (row: SurveyedHost) => boolean;

@@ -1,9 +1,8 @@
 import { type Order, orderKey } from '../../model/order.ts';
-import type { Weight } from '../../model/steering.ts';
 import type { PeerStatus } from '../../peers/status.ts';
-import { timestamp } from './api.ts';
 import { PAGING, pageOf } from './lists.ts';
-import type { OrderJson, OrderPage } from './orders-api.ts';
+import { orderJson } from './order-json.ts';
+import type { OrderPage } from './orders-api.ts';
 import { Parameters } from './request.ts';
 import type { Sources } from './sources.ts';
 
@@ -43,20 +42,4 @@ function membersOf(order: Order): string[] {
 function whyUnreached({ state, transport, linkVersion }: PeerStatus): string {
   if (state === 'up' && transport === 'poll') return 'polled';
   return state === 'up' && linkVersion === 1 ? 'older' : 'silent';
-}
-
-export function orderJson(order: Order): OrderJson {
-  const { kind, subject, origin, version, author, reason, at, until } = order;
-  const given = { kind, subject, origin, version, author, reason, at: timestamp(at), until: timestamp(until) };
-  if (order.kind === 'drain') return { ...given, cluster: order.cluster, local: order.local };
-  const { shares, ramp } = order;
-  return {
-    ...given,
-    shares: sharesJson(shares),
-    ramp: ramp && { endsAt: timestamp((at ?? 0) + ramp.ms), from: ramp.from && sharesJson(ramp.from) },
-  };
-}
-
-function sharesJson(shares: readonly Weight[]): Record<string, number> {
-  return Object.fromEntries(shares.map(({ tag, weight }) => [tag, weight]));
 }

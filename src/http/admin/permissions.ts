@@ -3,6 +3,7 @@ import { MAPPERS } from '../../mappers/registry.ts';
 import { DNS_ENDPOINT } from '../../model/kinds/dns-endpoint.ts';
 import { messageOf } from '../../model/log.ts';
 import { kindId } from '../../model/object.ts';
+import { STATE_CONFIG_MAP } from '../../model/order.ts';
 import { providerOf } from '../../publish/delegation/providers.ts';
 import type { Permission } from './api.ts';
 import { HttpError } from './request.ts';
@@ -35,13 +36,14 @@ export function permissionReviewer(sources: Sources): () => Promise<Permission[]
   };
 }
 
-function needsOf({ settings, source, mappers = MAPPERS }: Sources): Need[] {
+function needsOf({ settings, source, orders, mappers = MAPPERS }: Sources): Need[] {
   const watched = source.kinds().flatMap(({ kind, state }) => (state === 'watching' ? kind : []));
   const routeKinds = mappers.map(({ kind }) => kind).filter((kind) => watched.includes(kindId(kind)));
   const scopes =
     settings.routes.namespaces.length > 0 ? settings.routes.namespaces.slice(0, MAX_NAMESPACES) : [undefined];
   const endpoints = { group: DNS_ENDPOINT.group, resource: DNS_ENDPOINT.plural };
   const leases = { group: 'coordination.k8s.io', resource: 'leases', namespace: settings.namespace };
+  const configMaps = { group: '', resource: 'configmaps', namespace: settings.namespace };
   const glueVerbs = providerOf(settings)?.endpointVerbs ?? [];
   return [
     ...scopes.flatMap((namespace) => [
@@ -50,6 +52,7 @@ function needsOf({ settings, source, mappers = MAPPERS }: Sources): Need[] {
       { verb: 'create', group: '', resource: 'events', namespace },
     ]),
     ...glueVerbs.map((verb) => ({ verb, ...endpoints, namespace: settings.namespace })),
+    ...(orders ? ['create', 'patch'] : []).map((verb) => ({ verb, ...configMaps, name: STATE_CONFIG_MAP })),
     { verb: 'create', ...leases },
     ...['get', 'update'].map((verb) => ({ verb, ...leases, name: settings.writes.leaseName })),
   ];

@@ -11,10 +11,14 @@ import type { Sources } from '../admin/sources.ts';
 import { Activity } from './activity.ts';
 import { series } from './exposition.ts';
 import { countInfoblox } from './infoblox.ts';
+import { orderGauges } from './order-series.ts';
 import { delegationSeries, dnsSeries, peerSeries, probeSeries, processSeries, viewSeries } from './part-series.ts';
 import { renderRouteSeries } from './route-series.ts';
 
-export type MetricsOptions = Pick<Sources, 'view' | 'source' | 'peers' | 'isLeader' | 'delegation' | 'clock'> & {
+export type MetricsOptions = Pick<
+  Sources,
+  'view' | 'source' | 'peers' | 'isLeader' | 'delegation' | 'clock' | 'orders'
+> & {
   readonly settings: Pick<Settings, 'tag' | 'peerTags' | 'namespace'>;
   readonly dnsStats: () => Promise<DnsStats>;
   readonly queueDepth: () => number;
@@ -38,6 +42,7 @@ export function createMetrics(options: MetricsOptions): Metrics {
   const { settings, view, isLeader, clock } = options;
   const registry = new Registry();
   const activity = new Activity(view, [settings.tag, ...settings.peerTags], registry);
+  const orderSeries = orderGauges(options);
   const startedAt = clock.now();
 
   async function* pieces(): AsyncGenerator<string> {
@@ -48,6 +53,7 @@ export function createMetrics(options: MetricsOptions): Metrics {
       series('gslb_lite_write_queue_depth', 'Routes whose writes are waiting.', options.queueDepth()),
       series('gslb_lite_log_lines_dropped_total', 'Log lines that stdout did not take.', options.droppedLogLines()),
       ...viewSeries(view, options.source),
+      ...orderSeries(),
       ...dnsSeries(dnsCounts),
       ...peerSeries(options.peers(), startedAt, clock.now()),
       ...probeSeries(options.probes()),

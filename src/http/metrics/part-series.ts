@@ -1,5 +1,6 @@
 // Series that copy, at each scrape, a figure that another part of the controller keeps. Their number does not grow with
 // the routes.
+import { conditionOf, hasRoute, reasonOf } from '../../core/health/condition.ts';
 import type { DnsStats } from '../../dns/server/counters.ts';
 import type { Source } from '../../kube/store/source.ts';
 import { DECISION_REASONS } from '../../model/decision.ts';
@@ -8,20 +9,22 @@ import type { PeerState, PeerStatus } from '../../peers/status.ts';
 import type { ProbeStats } from '../../probes/prober.ts';
 import type { ZoneStatus } from '../../publish/delegation/status.ts';
 import { packageVersion } from '../../runtime/version.ts';
+import { isEligible } from '../../strategies/decide.ts';
 import { type Labelled, series } from './exposition.ts';
 
 const PEER_STATES: readonly PeerState[] = ['pending', 'up', 'silent', 'expired'];
 const PROBE_STATES = ['passing', 'failing', 'pending', 'refused'] as const;
 
 export function viewSeries(view: ReconcilerView, source: Source): string[] {
-  const hostsBy = (reasonOf: (state: HostState) => string | undefined, alwaysShown: readonly string[]): Labelled[] => {
+  const hostsBy = (labelOf: (state: HostState) => string | undefined, alwaysShown: readonly string[]): Labelled[] => {
     const counts = new Map(alwaysShown.map((reason) => [reason, 0]));
     for (const state of view.hosts.values()) {
-      const reason = reasonOf(state);
+      const reason = labelOf(state);
       if (reason !== undefined) counts.set(reason, (counts.get(reason) ?? 0) + 1);
     }
     return Array.from(counts, ([reason, count]) => [{ reason }, count]);
   };
+  const count = (test: (state: HostState) => boolean) => [...view.hosts.values()].filter(test).length;
   return [
     series('gslb_lite_ready', '1 once this replica answers clients.', view.phase === 'ready'),
     series('gslb_lite_routes', 'Routes that have opted in.', view.routes.size),
@@ -30,6 +33,12 @@ export function viewSeries(view: ReconcilerView, source: Source): string[] {
       'Hosts that are answered for, by the reason for their answer.',
       hostsBy(({ decision }) => decision.reason, DECISION_REASONS),
     ),
+    series(
+      'gslb_lite_hosts_failed_over',
+      'Hosts that a standby member answers for.',
+      count((state) => conditionOf(state) === 'FailedOver'),
+    ),
+    series('gslb_lite_hosts_on_last_member', 'Hosts that have lost all members but one.', count(isOnLastMember)),
     series(
       'gslb_lite_local_hosts',
       "This cluster's hosts, by the reason why it is or is not eligible.",
@@ -46,6 +55,15 @@ export function viewSeries(view: ReconcilerView, source: Source): string[] {
       source.kinds().map(({ kind, state }) => [{ kind, state }, 1]),
     ),
   ];
+}
+
+/** A member that waits to fail back would step in. One that is not known to have had the host is no loss. */
+function isOnLastMember({ clusters }: HostState): boolean {
+  const members = clusters.filter(
+    (member) => member.heard !== 'pending' && (hasRoute(member) ?? member.standing.addresses.length > 0),
+  );
+  const left = members.filter((member) => isEligible(member) || reasonOf(member) === 'FailbackDelay');
+  return left.length === 1 && members.length > 1;
 }
 
 /** `counts` is undefined when the responder gave none. */

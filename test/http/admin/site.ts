@@ -1,6 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import type { Manifest } from '../../../local-playground/lab/kube-client.ts';
 import { PARENT_ZONE, ZONE } from '../../../local-playground/lab/objects.ts';
+import { OrderBook } from '../../../src/core/orders/book.ts';
 import { Reconciler } from '../../../src/core/reconciler/reconciler.ts';
 import { type Admin, type AdminOptions, startAdmin } from '../../../src/http/admin/server.ts';
 import { ObjectStore } from '../../../src/kube/store/store.ts';
@@ -27,6 +28,7 @@ export class Site {
   readonly logged = recordingLog();
   readonly settings;
   readonly reconciler: Reconciler;
+  readonly orders = new OrderBook({ tag: 'eu', clock: this.clock });
   readonly store = new ObjectStore();
   readonly #said = new Map<string, ClusterStanding>();
   #wake = (_host: string) => {};
@@ -57,6 +59,7 @@ export class Site {
       store: this.store,
       mappers: MAPPERS,
       scope: this.settings,
+      orders: this.orders,
       clock: this.clock,
       prober: { watch: () => ({ current: () => probe, stop: nothing }) },
       resolver: { watch: () => ({ current: () => ({ state: 'pending' }), stop: nothing }) },
@@ -82,6 +85,7 @@ export class Site {
       source: { synced: Promise.resolve(), staleMs: () => 0, kinds: () => [] },
       store: this.store,
       peers: () => this.peers,
+      orders: this.orders,
       extraProblems: () => [],
       delegation: () => [],
       isLeader: () => true,

@@ -179,3 +179,75 @@ tests:
             exp_annotations:
               summary: Writes to the API server keep failing.
               description: The leader's log names the route and the cause.
+
+  - name: a short failover passes, and a lasting one alerts once until it ends
+    interval: 1m
+    input_series:
+      - series: gslb_lite_hosts_failed_over{instance="a"}
+        values: 3 0 3x3 0
+      - series: gslb_lite_hosts_failed_over{instance="b"}
+        values: 3 0 3x3 0
+    alert_rule_test:
+      - { alertname: GslbHostFailedOver, eval_time: 3m }
+      - alertname: GslbHostFailedOver
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: "Hosts that have failed over: 3."
+              description: Run `gslb-lite status --state FailedOver` to see which, and why.
+      - { alertname: GslbHostFailedOver, eval_time: 6m }
+
+  - name: a rollout passes, and a lasting loss of the spare member alerts
+    interval: 1m
+    input_series:
+      - series: gslb_lite_hosts_on_last_member{instance="a"}
+        values: 3 0 3x16 0
+      - series: gslb_lite_hosts_on_last_member{instance="b"}
+        values: 3 0 3x16 0
+    alert_rule_test:
+      - { alertname: GslbHostOnLastMember, eval_time: 16m }
+      - alertname: GslbHostOnLastMember
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: "Hosts that have one member left: 3."
+              description: One more loss takes them down. Run `gslb-lite status --problems`.
+      - { alertname: GslbHostOnLastMember, eval_time: 19m }
+
+  - name: a drain alerts after a day, until it is lifted
+    interval: 1m
+    input_series:
+      - series: gslb_lite_drain_age_seconds{geotag="us", instance="a"}
+        values: 86280+60x4 stale
+      - series: gslb_lite_drain_age_seconds{geotag="us", instance="b"}
+        values: 86280+60x4 stale
+    alert_rule_test:
+      - { alertname: GslbDrainOld, eval_time: 2m }
+      - alertname: GslbDrainOld
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: { geotag: us, severity: warning }
+            exp_annotations:
+              summary: "A drain of us is over a day old."
+              description: Run `gslb-lite orders` to see who gave it, and why.
+      - { alertname: GslbDrainOld, eval_time: 5m }
+
+  - name: an order on its way passes, and one that never arrives alerts
+    interval: 1m
+    input_series:
+      - series: gslb_lite_peer_orders_lacking{peer="us", instance="a"}
+        values: 3 0 3x6 0
+      - series: gslb_lite_peer_orders_lacking{peer="us", instance="b"}
+        values: 3 0 3x6 0
+    alert_rule_test:
+      - { alertname: GslbOrdersDisagree, eval_time: 6m }
+      - alertname: GslbOrdersDisagree
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: { peer: us, severity: warning }
+            exp_annotations:
+              summary: "This cluster and us disagree about an order."
+              description: They may give different answers. Run `gslb-lite doctor`.
+      - { alertname: GslbOrdersDisagree, eval_time: 9m }

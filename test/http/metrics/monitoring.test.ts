@@ -18,7 +18,9 @@ describeWith(['helm', 'promtool'], 'the alerts and the dashboard', () => {
   let queries: string[];
 
   beforeAll(async () => {
-    const { deploy, peerHosts, view, metrics } = createWorld();
+    const { deploy, peerHosts, view, metrics, orders } = createWorld();
+    orders.setStored({ given: [{ kind: 'drain', subject: 'all', cluster: 'us', origin: 'eu', version: 1 }] });
+    orders.setPeer('us', { lines: new Map(), faults: [] });
     deploy('down', { strategy: 'roundRobin' }, { ready: false });
     deploy('mistyped', { strategy: 'sideways' });
     peerHosts.set('drifted.cloud.example.com', { policy: view.hosts.get('down.cloud.example.com').policy });

@@ -1,4 +1,5 @@
 import { application } from '../../../local-playground/lab/objects.ts';
+import { OrderBook } from '../../../src/core/orders/book.ts';
 import { Reconciler } from '../../../src/core/reconciler/reconciler.ts';
 import { createMetrics } from '../../../src/http/metrics/metrics.ts';
 import { ObjectStore } from '../../../src/kube/store/store.ts';
@@ -19,6 +20,7 @@ export function createWorld(overrides = {}) {
   });
   const store = new ObjectStore();
   const clock = new FakeClock();
+  const orders = new OrderBook({ tag: 'eu', clock });
   const peerHosts = new Map();
   const standings = (host) => {
     const standing = peerHosts.has(host)
@@ -40,6 +42,7 @@ export function createWorld(overrides = {}) {
     settings,
     view,
     clock,
+    orders,
     source: { staleMs: () => 1500, kinds: () => [{ kind: 'Service', state: 'watching' }] },
     peers: () => [{ tag: 'us', transport: 'link', state: 'up', hosts: 1, lastHeardAt: clock.now() - 250 }],
     dnsStats: async () => ({
@@ -62,6 +65,7 @@ export function createWorld(overrides = {}) {
   };
   return {
     metrics,
+    orders,
     clock,
     peerHosts,
     view,

@@ -9,6 +9,7 @@ import {
   checksOf,
   heardText,
   moveText,
+  orderText,
   outcomeFacts,
   policyFacts,
   ruleText,
@@ -32,6 +33,10 @@ export function drawExplanation(host: HostDetail): void {
   );
   draw(
     'background',
+    list(
+      'Orders in force',
+      (host.orders ?? []).map((order) => element('li', {}, orderText(order))),
+    ),
     list('Routes in this cluster', host.local.map(routeItem)),
     list('Last changes', host.changes.map(changeItem)),
     card('Policy', body(factList(policyFacts(host)))),

@@ -11,6 +11,7 @@ import type {
   PeerJson,
   Transition,
 } from '../api.ts';
+import type { OrderJson } from '../orders-api.ts';
 
 export function counted(count: number, noun: string): string {
   return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
@@ -93,6 +94,21 @@ export function moveText({ from, to }: Transition): string {
 
 export function causesText({ causes }: Transition): string {
   return causes.map(({ tag, reason }) => `${tag}: ${reason}`).join(', ') || 'the Policy or an address changed';
+}
+
+/** `drain eu for all`, `shift host/app.example.com to eu:90,us:10`. */
+export function orderName({ kind, subject, cluster, shares = {} }: OrderJson): string {
+  const to = Object.entries(shares).map((pair) => pair.join(':'));
+  return cluster
+    ? `${kind} ${cluster} for ${subject}`
+    : `${kind} ${subject}${to.length > 0 ? ` to ${to.join(',')}` : ''}`;
+}
+
+export function orderText(order: OrderJson): string {
+  const { author, origin, at, until, ramp, reason } = order;
+  const given = ['given', author && `by ${author}`, `in ${origin}`, at && `at ${at}`].filter(Boolean).join(' ');
+  const parts = [orderName(order), given, ramp && `moving until ${ramp.endsAt}`, until && `ends at ${until}`];
+  return parts.filter(Boolean).join(', ') + (reason ? `: ${reason}` : '');
 }
 
 type LabelledText = [name: string, value: string];

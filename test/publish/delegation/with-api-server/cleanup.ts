@@ -62,6 +62,19 @@ export function cleanupTests(shared: Shared): void {
     expect(await run()).toEqual({ code: 0, stdout: 'Nothing to remove.\n', stderr: '' });
   }, 120_000);
 
+  it("removes the leader's copy of orders, and not what people wrote", async () => {
+    const { kube, namespace, cleanup } = await installation(shared);
+    const [state, orders] = ['state', 'orders'].map((name) => {
+      return { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: `gslb-lite-${name}`, namespace } };
+    });
+    await kube.apply(state, orders);
+    await cleanup(['--finalizers-only'], ZONE_ENV);
+    expect(await kube.get(state)).toBeDefined();
+    expect(await cleanup([], ZONE_ENV)).toMatchObject({ code: 0, stdout: expect.stringContaining('gslb-lite-state') });
+    expect(await kube.get(state)).toBeUndefined();
+    expect(await kube.get(orders)).toBeDefined();
+  });
+
   it('goes ahead with --force while the controller runs', async () => {
     const { kube, namespace, scope, dnsEndpoint, cleanup } = await installation(shared);
     await kube.apply(...app('shop', namespace));
