@@ -18,6 +18,7 @@ import { packageVersion } from '../runtime/version.ts';
 import { startDeciding } from './deciding.ts';
 import { keepJournal } from './journal.ts';
 import { followStaleness, type Origin, startObjects } from './objects.ts';
+import { startOrders } from './orders.ts';
 import type { Runtime } from './runtime.ts';
 import { Lifecycle } from './runtime.ts';
 import { prepareWriting } from './writing.ts';
@@ -94,18 +95,29 @@ async function assemble(
   const tracing = settings.tracing && (await (await import('../runtime/tracing.ts')).startTracing(settings.tracing));
   defer(() => tracing?.shutdown());
   const { source, client } = await startObjects(runtime, origin, tracing);
-  const deciding = await startDeciding(runtime, tracing);
+  const orders = startOrders(runtime, source);
+  const deciding = await startDeciding(runtime, orders.book, tracing);
   const { reconciler: view, responder, peers, prober, ownGlueResolver: resolver } = deciding;
   const lateView = afterBursts(view, runtime);
 
   keepJournal(lateView, log);
 
-  const writing = prepareWriting(runtime, { view: lateView, resolver }, client, {
+  const writing = prepareWriting(runtime, { view: lateView, resolver, orders }, client, {
     onWrite: (write) => metrics.onWrite(write),
     delegationObserver: (event) => metrics.delegationObserver(event),
   });
   const { isLeader, queueDepth, delegation } = writing;
-  const observed = { settings, view, source, peers: () => peers.status(), isLeader, delegation, clock };
+  const observed = {
+    settings,
+    view,
+    source,
+    peers: () => peers.status(),
+    isLeader,
+    delegation,
+    clock,
+    orders: orders.book,
+    ordersDisabled: orders.disabled,
+  };
   const metrics: Metrics = createMetrics({
     ...observed,
     view: lateView,
@@ -148,6 +160,7 @@ async function assemble(
     if (lifecycle.stopping.aborted) return;
     answering = true;
     log.info({ routes: view.routes.size, hosts: view.hosts.size }, 'ready');
+    orders.startLogging(client !== undefined);
     const written = writing.run(lifecycle.stopping).catch(fail);
     defer(() => written);
   });

@@ -1,3 +1,4 @@
+import type { OrderBook } from '../core/orders/book.ts';
 import { Reconciler } from '../core/reconciler/reconciler.ts';
 import { DnsClient } from '../dns/client/client.ts';
 import { createResolver } from '../dns/client/resolver.ts';
@@ -13,7 +14,7 @@ import { serveAnswers } from './answers.ts';
 import type { Runtime } from './runtime.ts';
 
 /** What every replica runs: from the cache, the probes and the peers to the answers. The reconciler is not started. */
-export async function startDeciding(runtime: Runtime, tracing: Tracing | undefined) {
+export async function startDeciding(runtime: Runtime, orders: OrderBook, tracing: Tracing | undefined) {
   const { settings, mappers, store, clock, log, signal, defer, fail: onFatal, ownsProcess } = runtime;
   const { zones, parentServers, resolvers, probes } = settings;
 
@@ -41,6 +42,7 @@ export async function startDeciding(runtime: Runtime, tracing: Tracing | undefin
     clock,
     log,
     signal,
+    orders,
     adoptsRemembered: discoversPeers(settings),
     onAddresses: (ips) => responder.setPeerAddresses(ips),
     onUnsure: (unsure) => responder.setUnsure(unsure),
@@ -55,6 +57,7 @@ export async function startDeciding(runtime: Runtime, tracing: Tracing | undefin
     prober,
     resolver,
     peers,
+    orders,
     around: tracing && ((work, waiting) => tracing.span('reconcile', waiting, work)),
   });
   defer(() => reconciler.stop());

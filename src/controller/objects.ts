@@ -8,6 +8,7 @@ import { DNS_ENDPOINT } from '../model/kinds/dns-endpoint.ts';
 import { CONFIG_MAP, DRAIN_CONFIG_MAP } from '../model/kinds/drain.ts';
 import { ENDPOINT_SLICE } from '../model/kinds/endpoint-slice.ts';
 import { SERVICE } from '../model/kinds/service.ts';
+import { ORDERS_CONFIG_MAP, STATE_CONFIG_MAP } from '../model/order.ts';
 import { STALE_MS } from '../model/time.ts';
 import { DELEGATION_KINDS } from '../publish/delegation/delegation.ts';
 import { providerOf } from '../publish/delegation/providers.ts';
@@ -59,6 +60,13 @@ export function watchRequests({ namespace, routes, delegation }: Settings, mappe
     },
     // Without it a drained cluster would take traffic.
     { kind: CONFIG_MAP, namespaces: [namespace], name: DRAIN_CONFIG_MAP, awaited: true },
+    ...[ORDERS_CONFIG_MAP, STATE_CONFIG_MAP].map((name) => ({
+      kind: CONFIG_MAP,
+      namespaces: [namespace],
+      name,
+      awaited: true,
+      dispensable: true,
+    })),
     ...mappers.map(({ kind }) => ({ kind, namespaces })),
     ...mappers.flatMap(({ reads }) => reads.map((kind) => ({ kind, namespaces, widen: true }))),
     ...glueKinds.map((kind) => ({ kind, namespaces: [namespace] })),

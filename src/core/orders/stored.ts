@@ -8,9 +8,11 @@ import {
   type Announcement,
   type DrainOrder,
   EVERYTHING,
+  type KeptOrder,
   ORDER_LIMITS,
   ORDERS_CONFIG_MAP,
   type Order,
+  type OrderFault,
   orderKey,
 } from '../../model/order.ts';
 import { announcementSchema, isSubject, orderSchema } from '../../model/order-schema.ts';
@@ -26,11 +28,10 @@ const READABLE_KEY_LENGTH = 80;
 const TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)$/;
 
 export type StoredEntry = { readonly key: string; readonly value: string };
-export type EntryFault = { readonly where: string; readonly reason: string; readonly message: string };
 export type StoredEntries = {
-  readonly orders: Order[];
+  readonly orders: KeptOrder[];
   readonly announcements: Announcement[];
-  readonly faults: EntryFault[];
+  readonly faults: OrderFault[];
 };
 
 type EntryFields = Readonly<Record<string, unknown>>;
@@ -43,10 +44,13 @@ export function orderEntry(order: Order): StoredEntry {
 }
 
 /** The whole order. Those with one `orderKey` have one key, so that a new version replaces the old. */
-export function keptEntry(order: Order): StoredEntry {
+export function keptEntry({ expired, ...order }: KeptOrder): StoredEntry {
   const key = orderKey(order);
   const readable = key.replace(/[^\w-]+/g, (marks) => (marks === '.' ? '.' : '_')).slice(0, READABLE_KEY_LENGTH);
-  return { key: `${readable}_${digestOf(key)}`, value: valueFor(orderSchema.safeParse(order).data ?? order) };
+  return {
+    key: `${readable}_${digestOf(key)}`,
+    value: valueFor({ ...(orderSchema.safeParse(order).data ?? order), expired }),
+  };
 }
 
 export function announcementEntry(announcement: Announcement): StoredEntry {
@@ -72,7 +76,10 @@ export function readOrderEntries(data: Labels | undefined, tag: string, name = O
     const order = readValue(orderSchema, value, { origin: tag });
     if (typeof order === 'string') fault(order);
     else if (name === ORDERS_CONFIG_MAP && 'local' in order) fault(`a local drain belongs in ${DRAIN_CONFIG_MAP}`);
-    else read.orders.push(order);
+    else
+      read.orders.push(
+        name !== ORDERS_CONFIG_MAP && fieldsIn(value)?.expired === true ? { ...order, expired: true } : order,
+      );
   }
   return read;
 }
@@ -161,6 +168,6 @@ function sortedEntries(data: Labels | undefined): [string, string][] {
   return Object.entries(data ?? {}).sort(([a], [b]) => compareText(a, b));
 }
 
-function faultAt(name: string, key: string, message: string): EntryFault {
+function faultAt(name: string, key: string, message: string): OrderFault {
   return { where: `${name}/${key}`, reason: 'MalformedOrder', message };
 }

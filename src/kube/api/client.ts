@@ -10,12 +10,15 @@ export { ApiError, hasStatus, ignoreNotFound } from './api-error.ts';
 export type { KubeOptions } from './credentials.ts';
 
 const MERGE_PATCH = 'application/merge-patch+json';
+const APPLY_PATCH = 'application/apply-patch+yaml';
 
 type ApiRequest = {
   readonly method: string;
   readonly path: string;
   /** Sent as JSON; with PATCH, as a merge patch. */
   readonly body?: unknown;
+  /** With PATCH: a server-side apply. */
+  readonly apply?: boolean;
   readonly timeoutMs?: number;
   /** Throw on 429, for a caller that paces itself. Otherwise the request waits as told and is sent again. */
   readonly impatient?: boolean;
@@ -88,10 +91,11 @@ export class ApiClient {
     this.#connection.close();
   }
 
-  async #open({ method, path, body, timeoutMs = TIMEOUT_MS, signal }: ApiRequest) {
+  async #open({ method, path, body, apply, timeoutMs = TIMEOUT_MS, signal }: ApiRequest) {
     this.#closed.signal.throwIfAborted();
     const headers: Record<string, string> = { Accept: 'application/json, */*' };
-    if (body !== undefined) headers['Content-Type'] = method === 'PATCH' ? MERGE_PATCH : 'application/json';
+    const patch = apply ? APPLY_PATCH : MERGE_PATCH;
+    if (body !== undefined) headers['Content-Type'] = method === 'PATCH' ? patch : 'application/json';
     const exchange = { method, path, headers, body: JSON.stringify(body), timeoutMs, signal };
 
     const connection = this.#connection;

@@ -73,6 +73,10 @@ export class ScopeWatch {
     void this.#reflector.run();
   }
 
+  get name(): string | undefined {
+    return this.#scope.name;
+  }
+
   /** Every reflector that is at work. */
   reflectors(): Reflector[] {
     return [this.#reflector, ...this.#narrower().flatMap((watch) => watch.reflectors())];

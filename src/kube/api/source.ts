@@ -60,10 +60,21 @@ class ClusterSource implements Source {
   kinds(): KindStatus[] {
     const rank = ({ state }: KindStatus) => WORST_FIRST.indexOf(state);
     return this.#kinds.flatMap(({ kind, watches }) => {
-      const [worst] = watches.flatMap((watch) => watch.statuses()).sort((a, b) => rank(a) - rank(b));
+      const isExcused = ({ name }: ScopeWatch) =>
+        this.#options.requests.some((one) => one.dispensable && one.name === name && isSameKind(one.kind, kind)) &&
+        this.isForbidden(kind, name);
+      const [worst] = watches
+        .filter((watch) => !isExcused(watch))
+        .flatMap((watch) => watch.statuses())
+        .sort((a, b) => rank(a) - rank(b));
       const hangs = worst?.state === 'syncing' && this.#options.store.isUnread(kind);
       return hangs ? { ...worst, state: 'failing', detail: 'the API server does not answer for it' } : (worst ?? []);
     });
+  }
+
+  isForbidden(kind: ResourceKind, name: string | undefined): boolean {
+    const watches = this.#kinds.find((watched) => isSameKind(watched.kind, kind))?.watches ?? [];
+    return reflectorsOf(watches.filter((watch) => watch.name === name)).some(({ forbidden }) => forbidden);
   }
 
   #onVerdict(): void {

@@ -12,6 +12,8 @@ export type WatchRequest = {
   readonly required?: boolean;
   /** It may be absent or forbidden, but while it fails the first sync waits. Other kinds are then left unread. */
   readonly awaited?: boolean;
+  /** With `name`: that it is forbidden is no fault of the kind. Whoever asked for it reports that. */
+  readonly dispensable?: boolean;
 };
 
 export type KindStatus = {
@@ -29,4 +31,6 @@ export interface Source {
   /** For how long the most backward watch of a required or awaited kind has made no progress. */
   staleMs(): number;
   kinds(): readonly KindStatus[];
+  /** Whether the watch of the object of this name is refused. */
+  isForbidden?(kind: ResourceKind, name: string): boolean;
 }
