@@ -34,19 +34,19 @@ export function withDrains(members: readonly ClusterStanding[], cover: Cover): r
 }
 
 function drainedBy(order: DrainOrder, member: ClusterStanding): ClusterStanding {
-  const { reason, addresses, subjects } = member.standing;
+  const { reason, addresses } = member.standing;
   if (reason === 'Drained' || (addresses.length === 0 && hasRoute(member) === false)) return member;
   const detail = details.get(order) ?? `drained by ${nameOf(order)}`;
   details.set(order, detail);
-  const standing = { ...ineligible('Drained', addresses, detail), order: { origin: order.origin, over: reason } };
-  return { ...member, standing: subjects ? { ...standing, subjects } : standing };
+  const drained = ineligible('Drained', addresses, detail);
+  return { ...member, standing: { ...member.standing, ...drained, order: { origin: order.origin, over: reason } } };
 }
 
 /** What a Standing would be without the order that drains it. */
 export function beneathOrder(standing: Standing): Standing {
-  const { order, addresses, subjects } = standing;
+  const { order, detail: _, ...rest } = standing;
   if (!order) return standing;
-  return { eligible: order.over === 'Healthy', reason: order.over, addresses, ...(subjects && { subjects }) };
+  return { ...rest, eligible: order.over === 'Healthy', reason: order.over };
 }
 
 /**

@@ -88,10 +88,10 @@ export function previewOrder(
     const reason = proposal.withdraw ? undefined : refusalOf(state, proposed, cover);
     if (reason) count(entryOf(refused, reason, { reason, message: REFUSALS[reason] }), host);
     const base = proposal.withdraw && proposed.kind === 'drain' ? undrained(view, state, proposed) : unordered(state);
-    const next = outcomeOf(state, base, cover);
+    const next = outcomeOf(view, state, base, cover);
     const [from, to] = [servingTags(decision.answer), servingTags(next.decision.answer)];
     if (!sameJson(decision.answer, next.decision.answer)) count(entryOf(moves, `${from} ${to}`, { from, to }), host);
-    const left = announced.length > 0 ? outcomeOf(state, base, covering(worst, state)) : next;
+    const left = announced.length > 0 ? outcomeOf(view, state, base, covering(worst, state)) : next;
     const lost =
       proposed.kind === 'drain' ? strands(state, left.members, proposed) : losesFamily(decision, next.decision);
     if (lost) count(stranded, host);
@@ -149,11 +149,16 @@ function undrained({ routes }: Viewed, state: HostState, { cluster, local }: Dra
 }
 
 /** Local drains are counted from their orders too, since those arrive ahead of the Standings that follow from them. */
-function outcomeOf(state: HostState, base: readonly ClusterStanding[], cover: Cover) {
+function outcomeOf({ routes }: Viewed, state: HostState, base: readonly ClusterStanding[], cover: Cover) {
   const drains = (subject: string, tag: string) =>
     cover.some((entry) => entry.subject === subject && entry.localDrains.has(tag));
-  const isOut = ({ tag }: ClusterStanding) =>
-    drains(EVERYTHING, tag) || (state.routes.length > 0 && state.routes.every((key) => drains(key, tag)));
+  const serves = (key: string) =>
+    routes.get(key)?.hosts.some(({ host, standing }) => host === state.host && standing.eligible);
+  function isOut({ tag, heard }: ClusterStanding): boolean {
+    if (drains(EVERYTHING, tag)) return true;
+    const others = state.routes.filter((key) => !drains(key, tag));
+    return others.length < state.routes.length && !others.some((key) => heard !== 'local' || serves(key));
+  }
   const members = waived(withDrains(base, cover).map((member) => (isOut(member) ? asDrained(member) : member)));
   const order = shiftOf(cover, state.policy);
   const shifting: Shifting | undefined = order && {

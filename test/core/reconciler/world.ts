@@ -1,5 +1,6 @@
 // The real Reconciler among scripted surroundings: a clock, peers, probes and lookups that the test sets by hand.
 
+import { OrderBook } from '../../../src/core/orders/book.ts';
 import { Reconciler } from '../../../src/core/reconciler/reconciler.ts';
 import { ObjectStore } from '../../../src/kube/store/store.ts';
 import { MAPPERS } from '../../../src/mappers/registry.ts';
@@ -48,6 +49,7 @@ export class World {
   settled = true;
   #heard = new Map();
   #peerChanged;
+  #version = 0;
 
   constructor({ env = {}, mappers = [] } = {}) {
     const defaults = { CLUSTER_GEO_TAG: 'eu', EXT_GSLB_CLUSTERS_GEO_TAGS: 'us,za', DNS_ZONE: 'cloud.example.com' };
@@ -55,6 +57,7 @@ export class World {
     const scope = readSettings({ ...defaults, ...env }, { offline: true });
     const standings = (host) =>
       scope.peerTags.map((tag) => ({ tag, heard: 'poll', standing: NOT_ADVERTISED, ...this.#heard.get(tag + host) }));
+    this.orders = new OrderBook({ tag: scope.tag, clock: this.clock, ordersFrom: scope.ordersFrom });
     const keep = (map) => (host, value) => (value ? map.set(host, value) : map.delete(host));
     this.reconciler = new Reconciler({
       store: this.store,
@@ -68,8 +71,12 @@ export class World {
         },
       },
       resolver: this.names,
+      orders: this.orders,
       peers: {
-        standings,
+        standings: (host) => {
+          this.onAsk?.(host);
+          return standings(host);
+        },
         subscribe: (listener) => {
           this.#peerChanged = listener;
         },
@@ -118,6 +125,13 @@ export class World {
   hear(tag, standing, { host = HOST, ...rest } = {}) {
     this.#heard.set(tag + host, { standing, ...rest });
     this.#peerChanged(host);
+    return this.wait();
+  }
+
+  /** Gives orders here, each a drain of all hosts unless it says otherwise. */
+  order(...orders) {
+    const usual = { kind: 'drain', subject: 'all', origin: 'eu', at: this.clock.now() };
+    this.orders.setStored({ given: orders.map((order) => ({ ...usual, version: ++this.#version, ...order })) });
     return this.wait();
   }
 
