@@ -65,7 +65,11 @@ export function previewOrder(
   const proposed = orderFor(proposal);
   const others = orders.filter((order) => orderKey(order) !== orderKey(proposed));
   const after = proposal.withdraw ? others : [...others, proposed];
-  const announced = proposed.kind === 'drain' && !proposal.withdraw ? announcedDrains(view, announcements) : [];
+  const rivals = announcements.filter(
+    ({ subject, cluster }) =>
+      !(proposed.kind === 'drain' && subject === proposed.subject && cluster === proposed.cluster),
+  );
+  const announced = proposed.kind === 'drain' && !proposal.withdraw ? announcedDrains(view, rivals) : [];
   const [index, worst] = [indexOrders(after), indexOrders([...after, ...announced])];
   const [covered, stranded] = [none(), none()];
   const moves = new Map<string, Foresight['moves'][number]>();
