@@ -1,7 +1,7 @@
 // Whether a controller that was reached by its address is the one of the cluster that a command is about to write to.
 // Namespaces, Services and routes have the same names in every cluster, and two fleets may even share tags.
 import type { Cluster, Host, Page } from '../../http/admin/api.ts';
-import { type ApiClient, ignoreNotFound } from '../../kube/api/client.ts';
+import { type ApiClient, hasStatus, ignoreNotFound } from '../../kube/api/client.ts';
 import { sameJson } from '../../model/collections.ts';
 import { CONFIG_MAP, DRAIN_CONFIG_MAP } from '../../model/kinds/drain.ts';
 import { kindId } from '../../model/object.ts';
@@ -9,7 +9,7 @@ import { readStatus } from '../../publish/records/status.ts';
 import { systemClock } from '../../runtime/clock.ts';
 import { sleep } from '../../runtime/waits.ts';
 import type { AdminClient } from '../admin-client.ts';
-import { createDrainList, readDrainList } from './config-map.ts';
+import { createConfigMap, readConfigMap } from '../orders/shelf.ts';
 import { fetchRoute, type RouteName, readRouteName } from './route-name.ts';
 
 /** Undefined when there is no evidence either way. */
@@ -22,6 +22,8 @@ export type Pairing = {
   readonly cluster: Cluster;
   /** One that the user should be allowed to read. */
   readonly route: RouteName | undefined;
+  /** Nothing may be written, not even as evidence. */
+  readonly dryRun?: boolean;
   /** The controller that the API server's proxy leads to. */
   ownController(): Promise<Cluster>;
 };
@@ -47,7 +49,7 @@ async function byDrainList(pairing: Pairing): Promise<Sameness> {
   const { client, admin, cluster } = pairing;
   const { namespace, drainList, stale, watches } = cluster;
   if (!drainList) return undefined;
-  const found = await readDrainList(client, namespace);
+  const found = await readConfigMap(client, namespace, DRAIN_CONFIG_MAP);
   if (found && found.metadata.uid === drainList.uid) return SAME;
   if (stale || !watches.some(({ kind, state }) => kind === kindId(CONFIG_MAP) && state === 'watching'))
     return undefined;
@@ -56,8 +58,10 @@ async function byDrainList(pairing: Pairing): Promise<Sameness> {
   if (!list && !drainList.uid) {
     // Neither has one yet. An empty one drains nothing, but is not left in a cluster that is plainly the wrong one.
     const verdict = await byRoutes(pairing).catch(() => undefined);
-    if (verdict?.same === false) return verdict;
-    list = await createDrainList(client, namespace).catch(ignoreNotFound);
+    if (verdict?.same === false || pairing.dryRun) return verdict;
+    list = await createConfigMap(client, namespace, DRAIN_CONFIG_MAP).catch((error) =>
+      hasStatus(error, 409) ? readConfigMap(client, namespace, DRAIN_CONFIG_MAP) : ignoreNotFound(error),
+    );
     if (!list) return other(`this cluster has no namespace ${namespace}`);
   }
   const { signal } = new AbortController();

@@ -1,4 +1,4 @@
-// Finds the controller whose ConfigMap `drain` and `undrain` write, and refuses options that name two different ones.
+// Finds the controller whose ConfigMaps a command writes, and refuses options that name two different ones.
 import type { Cluster } from '../../http/admin/api.ts';
 import type { ApiClient } from '../../kube/api/client.ts';
 import { messageOf } from '../../model/log.ts';
@@ -9,11 +9,18 @@ import { UsageError } from '../output.ts';
 import type { RouteName } from './route-name.ts';
 import { isSameCluster } from './same-cluster.ts';
 
-export type TargetOptions = { all?: boolean; namespace?: string; server?: string; controllerNamespace?: string };
+export type TargetOptions = {
+  all?: boolean;
+  namespace?: string;
+  server?: string;
+  controllerNamespace?: string;
+  dryRun?: boolean;
+};
 
 type DrainTarget = {
   /** Absent when the controller cannot be reached. */
   readonly admin?: AdminClient;
+  readonly cluster?: Cluster;
   readonly namespace: string;
   /** The cluster, for people. It has a tag only when that is known to be its own. */
   readonly where: string;
@@ -25,7 +32,7 @@ export async function findTarget(
   route: RouteName | undefined,
   warn: (message: string) => void,
 ): Promise<DrainTarget> {
-  const { server } = options;
+  const { server, dryRun } = options;
   const { admin, cluster, namespace, error } = await reach(client, options);
   checkNamespaces(options, namespace);
   if (!admin) {
@@ -36,21 +43,21 @@ export async function findTarget(
   if (server !== undefined) {
     const ownController = async () =>
       adminThrough(client, await findStatusService(client, namespace)).get<Cluster>('cluster');
-    const verdict = await isSameCluster({ client, admin, cluster, route, ownController });
+    const verdict = await isSameCluster({ client, admin, cluster, route, ownController, dryRun });
     const asked = `the controller at --server, of ${cluster.tag},`;
     if (!verdict) {
       warn(`cannot check whether ${asked} runs in ${client.server}, which is the cluster that is changed`);
-      return { admin, namespace, where: client.server };
+      return { admin, cluster, namespace, where: client.server };
     }
     if (!verdict.same) {
       const advice =
         cluster.source === 'manifests'
-          ? 'Put the drain ConfigMap in its folder'
+          ? 'Name its folder with --manifests'
           : 'Choose its cluster with --context, or leave out --server';
       throw new Error(`${asked} is not that of ${client.server}: ${verdict.evidence}. Nothing was changed. ${advice}`);
     }
   }
-  return { admin, namespace, where: `${cluster.tag} (${client.server})` };
+  return { admin, cluster, namespace, where: `${cluster.tag} (${client.server})` };
 }
 
 async function reach(client: ApiClient, { server, controllerNamespace }: TargetOptions) {
@@ -77,14 +84,14 @@ async function reach(client: ApiClient, { server, controllerNamespace }: TargetO
   }
 }
 
-function checkNamespaces({ all, namespace, controllerNamespace }: TargetOptions, actual: string): void {
+export function checkNamespaces({ all, namespace, controllerNamespace }: TargetOptions, actual: string): void {
   const chosen = controllerNamespace?.trim();
   if (chosen && chosen !== actual) {
     throw new UsageError(`--controller-namespace is ${chosen}, but the controller that answers runs in ${actual}`);
   }
   if (all && namespace !== undefined && namespace.trim() !== actual) {
     throw new UsageError(
-      `--all means the whole cluster, not the routes of the namespace "${namespace}": name a route, or leave out -n. ` +
+      `--all means the whole cluster, not the routes of the namespace "${namespace}": name a route or namespace/${namespace}, or leave out -n. ` +
         `If the controller runs there and not in ${actual}, use --controller-namespace`,
     );
   }

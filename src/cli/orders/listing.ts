@@ -1,0 +1,31 @@
+import { MAX_PAGE_SIZE } from '../../http/admin/api.ts';
+import type { OrderPage } from '../../http/admin/orders-api.ts';
+import type { AdminClient, ApiQuery } from '../admin-client.ts';
+
+/** Every page as one. */
+export async function listOrders(admin: AdminClient, query: ApiQuery): Promise<OrderPage> {
+  let all = await admin.get<OrderPage>('orders', { ...query, limit: MAX_PAGE_SIZE });
+  while (all.continue !== undefined) {
+    const page = await admin.get<OrderPage>('orders', { ...query, limit: MAX_PAGE_SIZE, continue: all.continue });
+    const highestVersion = Math.max(all.highestVersion, page.highestVersion);
+    all = { ...page, highestVersion, items: [...all.items, ...page.items] };
+  }
+  return all;
+}
+
+type OrderTarget = {
+  readonly kind: string;
+  readonly subject: string;
+  readonly cluster?: string;
+  readonly local?: true;
+};
+
+/** Whether the two are versions of one order. */
+export function isSameOrder(a: OrderTarget, b: OrderTarget): boolean {
+  return listingKey(a) === listingKey(b);
+}
+
+/** As `orderKey`, for an order or its JSON. */
+export function listingKey({ kind, subject, cluster, local }: OrderTarget): string {
+  return [kind, subject, cluster, local].join(' ');
+}

@@ -1,0 +1,46 @@
+import { setTimeout } from 'node:timers/promises';
+import type { Order } from '../../model/order.ts';
+import type { AdminClient } from '../admin-client.ts';
+import { printNote } from '../output.ts';
+import { isSameOrder, listOrders } from './listing.ts';
+import type { OrderRequest } from './request.ts';
+
+const POLL_MS = 200;
+const PATIENCE_MS = 60_000;
+
+/** `--wait`: until the linked clusters have the orders, and then until answers from before have left the caches. */
+export async function waitForEffect(
+  { admin, signal }: OrderRequest,
+  orders: readonly Order[],
+  ttl: number | undefined,
+): Promise<void> {
+  const failure = (why: string) => new Error(`the change was made, but ${why}`);
+  const rest = (ms: number) =>
+    setTimeout(ms, undefined, { signal }).catch(() => Promise.reject(failure('the wait was interrupted')));
+  if (!admin || ttl === undefined) throw failure('the controller did not say how long to wait');
+  const end = performance.now() + PATIENCE_MS;
+  for (const order of orders) {
+    for (;;) {
+      const lacking = await whoLacks(admin, order).catch(() => ['the controller, which does not answer']);
+      if (!lacking) throw failure('another order has replaced it: see `gslb-lite orders`');
+      if (lacking.length === 0) break;
+      if (performance.now() > end)
+        throw failure(`after ${PATIENCE_MS / 1000} s it has not reached ${lacking.join(', ')}`);
+      await rest(POLL_MS);
+    }
+  }
+  if (process.stderr.isTTY) printNote(`waiting ${ttl} s for cached answers to expire`);
+  await rest(ttl * 1000);
+}
+
+/** Undefined when another version has won. */
+async function whoLacks(admin: AdminClient, order: Order): Promise<readonly string[] | undefined> {
+  const { items } = await listOrders(admin, { kind: order.kind, subject: order.subject, ended: 'true' });
+  const listed = items.find((item) => isSameOrder(item, order));
+  const here = ['the controller'];
+  // A local drain leaves no withdrawal behind.
+  if (order.version === 0 && order.withdrawn) return listed?.state === 'inForce' ? here : [];
+  if (!listed || listed.version < order.version) return here;
+  if (order.version === 0) return Date.parse(listed.at ?? '') === order.at ? listed.lacks : here;
+  return listed.version === order.version && listed.origin === order.origin ? listed.lacks : undefined;
+}
