@@ -12,7 +12,7 @@ import { hasRoute, isDown, servingTags, sharesOf } from '../health/condition.ts'
 import { combine, ineligible, judge } from '../health/standing.ts';
 import { decisionFor, type Shifting } from '../reconciler/decision.ts';
 import { beneathOrder, type Cover, shiftOf, withDrains } from './apply.ts';
-import { covering, goesByRoutes, indexOrders, routeSubjects, subjectsOf } from './subjects.ts';
+import { covering, coversAny, goesByRoutes, indexOrders, subjectsOf } from './subjects.ts';
 
 const NAMED_HOSTS = 10;
 
@@ -119,9 +119,8 @@ function orderFor(proposal: Proposal): Order {
 
 /** A peer's route or namespace that we do not have may hold any host, for the moment that its announcement lasts. */
 function announcedDrains({ routes }: Viewed, announcements: readonly Announcement[]): DrainOrder[] {
-  const known = new Set(announcements.length > 0 ? [...routes.keys()].flatMap((key) => routeSubjects([key])) : []);
   return announcements.map(({ subject, cluster, origin }) => {
-    const unknown = goesByRoutes(subject) && !known.has(subject);
+    const unknown = goesByRoutes(subject) && !coversAny(subject, routes);
     return { kind: 'drain', subject: unknown ? EVERYTHING : subject, cluster, origin, version: 0 };
   });
 }

@@ -37,7 +37,7 @@ export function indexOrders(orders: readonly Order[]): OrderIndex {
 }
 
 /** Those that cover a host by its routes here. */
-export function routeSubjects(routes: readonly string[]): readonly Subject[] {
+function routeSubjects(routes: readonly string[]): readonly Subject[] {
   return routes.length === 0 ? routes : [...routes, NAMESPACE_PREFIX + namespaceOf(routes[0])];
 }
 
@@ -78,6 +78,13 @@ export function subjectsToTell(index: OrderIndex, routes: readonly string[]): Su
 /** Whether it takes a cluster's routes to tell which hosts are meant. */
 export function goesByRoutes(subject: Subject): boolean {
   return subject !== EVERYTHING && !subject.startsWith(HOST_PREFIX);
+}
+
+export function coversAny(subject: Subject, routes: ReadonlyMap<string, unknown>): boolean {
+  if (!subject.startsWith(NAMESPACE_PREFIX)) return routes.has(subject);
+  const part = `/${subject.slice(NAMESPACE_PREFIX.length)}/`;
+  for (const key of routes.keys()) if (key.includes(part)) return true;
+  return false;
 }
 
 function breadthOf(subject: Subject): number {

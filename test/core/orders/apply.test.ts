@@ -184,9 +184,13 @@ describe('the preview', () => {
     ['all', 1],
     [ROUTE, 1],
     ['Ingress/theirs/unknown', 1],
+    ['namespace/theirs', 1],
+    ['namespace/other', 0],
     ['host/other.cloud.example.com', 0],
   ])('counts an announced drain of %s', (subject, count) => {
-    const site = started().hear('za', down(ZA));
+    const other = application({ name: 'other', namespace: 'other', addresses: [EU], annotations: FAILOVER });
+    const site = started().apply(other).hear('za', down(ZA));
+    site.hear('za', up(ZA), { host: 'other.cloud.example.com' });
     expect(preview(site, drain('eu'), [{ subject, cluster: 'us', origin: 'us' }]).stranded.count).toBe(count);
   });
 
