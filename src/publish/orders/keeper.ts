@@ -61,7 +61,7 @@ export class OrderKeeper {
     const { told } = readState(this.#get(STATE_CONFIG_MAP)?.data, settings.tag);
     // With no record of what was told, silence is better than telling all again at each start.
     if (!canReadState()) for (const order of book.inForce()) told.orders.set(idOfOrder(order), order);
-    const telling = { told, seen: new Map(told.orders), queue: [] };
+    const telling: Telling = { told, seen: new Map(told.orders), queue: [] };
     this.#telling = telling;
     this.#replaced = undefined;
     const complaints = new Map<string, string>();
@@ -74,9 +74,15 @@ export class OrderKeeper {
           complaints.set(what, text);
         },
       );
+    let recorded = copyOf(told);
     for (let failures = 0; !signal.aborted; ) {
+      // Every replica parses each write, so a long queue of Events is recorded once, at its end.
+      if (telling.queue.length === 0) recorded = copyOf(told);
       this.#collect();
-      await attempt(`cannot write ${STATE_CONFIG_MAP}, so a restart needs a peer's orders`, this.#write(told, signal));
+      await attempt(
+        `cannot write ${STATE_CONFIG_MAP}, so a restart needs a peer's orders`,
+        this.#write(recorded, signal),
+      );
       await attempt('cannot send the Event of an order', this.#tell(telling, signal));
       failures = complaints.size > 0 ? failures + 1 : 0;
       await sleep(clock, PAUSE_MS, signal);
@@ -171,4 +177,8 @@ export class OrderKeeper {
       count: 1,
     };
   }
+}
+
+function copyOf({ orders, round }: ToldOrders): ToldOrders {
+  return { orders: new Map(orders), round };
 }
