@@ -2,13 +2,13 @@ import { compareText, MultiMap } from '../../model/collections.ts';
 import { indexKeysOf, isIndexedBy, sameForAll, seenAs } from '../../model/kinds/descriptions.ts';
 import { type KubeObject, kindId, type ResourceKind, type Store, type StoreChange } from '../../model/object.ts';
 
-type Shelf = { readonly namespaces: Map<string, Map<string, KubeObject>>; readonly index: MultiMap<KubeObject> };
+type KindShelf = { readonly namespaces: Map<string, Map<string, KubeObject>>; readonly index: MultiMap<KubeObject> };
 
 /** The cache of watched objects. A source fills it with trimmed objects; everything else only reads it. */
 export class ObjectStore implements Store {
-  readonly #shelves = new Map<string, Shelf>();
+  readonly #shelves = new Map<string, KindShelf>();
   /** Saves building the id for each lookup. */
-  readonly #shelvesByKind = new WeakMap<ResourceKind, Shelf>();
+  readonly #shelvesByKind = new WeakMap<ResourceKind, KindShelf>();
   readonly #listeners: ((change: StoreChange) => void)[] = [];
   readonly #unread = new Set<string>();
   readonly #unreadListeners = new Set<() => void>();
@@ -79,7 +79,7 @@ export class ObjectStore implements Store {
     for (const listener of this.#listeners) listener(change);
   }
 
-  #shelf(kind: ResourceKind): Shelf {
+  #shelf(kind: ResourceKind): KindShelf {
     const known = this.#shelvesByKind.get(kind);
     if (known) return known;
     const shelf = this.#shelves.get(kindId(kind)) ?? { namespaces: new Map(), index: new MultiMap() };
