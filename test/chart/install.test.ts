@@ -182,6 +182,13 @@ describeWith(['kube-apiserver', 'helm', 'kubectl', 'openssl'], 'the chart on rea
     writeFileSync(inLab('holder.json'), JSON.stringify(config));
     const options = `--all --kubeconfig holder.json --server http://127.0.0.1:${ports.eu.http}`;
     await shell(`gslb-lite drain ${options} && gslb-lite undrain ${options}`);
+    await shell(`gslb-lite shift ${options} eu:100 && gslb-lite drain ${options} --cluster us --force`);
+    const listed = async () => (await (await fetch(`http://127.0.0.1:${ports.us.http}/api/v1/orders`)).json()).items;
+    await eventually(listed).toMatchObject(['drain', 'shift'].map((kind) => ({ kind, author: 'on-call' })));
+    const kept = async () => JSON.stringify(await apis.us.client.get(reference('v1', 'ConfigMap', 'gslb-lite-state')));
+    await eventually(async () => String(await kept())).toContain('on-call');
+    await shell(`gslb-lite shift ${options} --cancel && gslb-lite undrain ${options} --cluster us`);
+    await eventually(listed).toEqual([]);
 
     await shell('helm --kube-context eu -n k8gb upgrade gslb-lite ./chart --reuse-values');
     const orders = reference('v1', 'ConfigMap', 'gslb-lite-orders');
