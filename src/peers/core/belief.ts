@@ -39,6 +39,8 @@ export function pollWaitMs(last: Standing, next: Standing, probe: Probe | undefi
 
 /** The timeout leaves time to find a current replica. After it a passing probe is the best evidence, except of a drain. */
 export function staleWaitMs(last: Standing, next: Standing, timeoutMs: number): number {
-  if (last.reason === 'Drained') return Number.POSITIVE_INFINITY;
-  return next.eligible && WATCHED.includes(last.reason) ? timeoutMs : 0;
+  // Orders come by the link, so a stale replica knows when one has ended.
+  const reason = last.order?.over ?? last.reason;
+  if (reason === 'Drained') return Number.POSITIVE_INFINITY;
+  return next.eligible && WATCHED.includes(reason) ? timeoutMs : 0;
 }

@@ -4,6 +4,7 @@
 import * as z from 'zod/mini';
 import { ORDER_LIMITS } from '../../model/order.ts';
 import type { Policy } from '../../model/policy.ts';
+import { tagSchema } from '../../model/schemas.ts';
 import { MAX_DETAIL_LENGTH, STANDING_REASONS, type Standing } from '../../model/standing.ts';
 import { exactPolicy, revisionSchema, sortedAddresses } from '../../strategies/policy-schema.ts';
 import { STRATEGIES } from '../../strategies/registry.ts';
@@ -20,6 +21,7 @@ const standingSchema = z
     follows: z.catch(z.optional(revisionSchema), undefined),
     ready: z.catch(z.optional(z.int().check(z.nonnegative())), undefined),
     subjects: z.catch(z.optional(subjects), undefined),
+    order: z.catch(z.optional(z.object({ origin: tagSchema, over: z.enum(STANDING_REASONS) })), undefined),
   })
   .check(z.refine((standing) => !standing.eligible || standing.addresses.length > 0));
 

@@ -33,6 +33,7 @@ export function sameStanding(a: Standing | undefined, b: Standing | undefined): 
     a.ready === b.ready &&
     sameJson(a.follows, b.follows) &&
     sameJson(a.subjects, b.subjects) &&
+    sameJson(a.order, b.order) &&
     sameList(a.addresses, b.addresses)
   );
 }

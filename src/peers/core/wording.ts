@@ -33,7 +33,8 @@ export class PolicyWording {
 
   /** Version 1 knows of no orders. */
   carriedStanding(standing: Standing): Standing {
-    return this.#version === 1 && standing.subjects ? { ...standing, subjects: undefined } : standing;
+    if (this.#version > 1 || !(standing.subjects || standing.order)) return standing;
+    return { ...standing, subjects: undefined, order: undefined };
   }
 
   hasNumbered(text: string): boolean {
