@@ -41,7 +41,7 @@ export class RouteTable {
       ...options,
       configs: new Configs(knownTags(scope)),
       mappings: new Mappings(store, scope),
-      drains: new Drains(store, scope.namespace),
+      drains: new Drains(store, scope.namespace, { clock: options.clock, routes: this.states, wake }),
       allowance: new Allowance(scope.routes.namespaceLimit, (key) => this.#touch(key)),
       claimants: this.claimants,
     };
@@ -114,6 +114,7 @@ export class RouteTable {
   stop(): void {
     for (const watches of this.#watches.values()) watches.stop();
     this.#watches.clear();
+    this.#around.drains.stop();
   }
 
   #touch(key: string, host?: string): void {

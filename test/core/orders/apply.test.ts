@@ -4,6 +4,7 @@ import { application, endpointSlice } from '../../../local-playground/lab/object
 import { conditionOf, sharesOf } from '../../../src/core/health/condition.ts';
 import { decideWith, previewOrder } from '../../../src/core/orders/preview.ts';
 import { stepOf } from '../../../src/core/orders/ramp.ts';
+import { orderEntry } from '../../../src/core/orders/stored.ts';
 import { ruleWithOrders } from '../../../src/core/orders/words.ts';
 import { addressesOf } from '../../../src/model/decision.ts';
 import { renderDnsEndpoint } from '../../../src/publish/records/render.ts';
@@ -27,11 +28,21 @@ const shift = (parts, more) => ({ kind: 'shift', shares: weights(parts), ...more
 const records = ({ reconciler }) => renderDnsEndpoint(reconciler.routes.get(ROUTE), reconciler).spec.endpoints;
 
 describe('a drain', () => {
+  it('in the drain ConfigMap ends at its time', () => {
+    const site = started();
+    const at = site.clock.now();
+    const local = { kind: 'drain', subject: 'all', cluster: 'eu', origin: 'eu', version: 0, local: true };
+    const { key, value } = orderEntry({ ...local, at, until: at + 60_000 });
+    const metadata = { name: 'gslb-lite-drain', namespace: 'k8gb' };
+    site.apply({ apiVersion: 'v1', kind: 'ConfigMap', metadata, data: { [key]: value } });
+    expect([site.wait(59_000).answer(), site.wait(2000).answer()]).toEqual([[US], [EU]]);
+  });
+
   it('shows in our own Standing, records and rule, and leaves no trace when it is undone', () => {
     const site = started();
     const before = stateOf(site);
-    site.order({ cluster: 'eu', author: 'alice', reason: 'kernel' });
-    const detail = 'drained by an order from alice in eu for all hosts: kernel';
+    site.order({ cluster: 'eu', author: 'ops', reason: 'kernel' });
+    const detail = 'drained by an order from ops in eu for all hosts: kernel';
     expect(site.reports.get(HOST).standing).toMatchObject({ eligible: false, reason: 'Drained', detail });
     expect(records(site).map(({ dnsName, targets }) => [dnsName, targets])).toEqual([[HOST, [US]]]);
     expect(ruleWithOrders(stateOf(site))).toContain(`eu is ${detail}.`);
