@@ -57,6 +57,7 @@ export class Memory {
       const object = core.renderDnsEndpoint(route, reconciler, before.get(route.key));
       if (object) this.#stored.set(route.key, object);
     }
+    this.#site.orders?.keep(this.#leader);
     this.current = true;
   }
 }

@@ -36,6 +36,13 @@ export class Replica {
     this.#world = world;
     this.#store = new core.ObjectStore();
 
+    this.book = site.orders?.openBook(sabotage.timers === false ? { now: () => process.now(), after: () => () => {} } : process);
+    if (this.book) {
+      sabotage.book?.(this.book);
+      world.invariants.watch(this);
+      this.book.onChange(() => site.memory.changed(this));
+    }
+
     const shared = { clock: process, random: () => random.next() };
     const prober = new core.ProbeScheduler({
       ...shared,
@@ -54,6 +61,7 @@ export class Replica {
       ask: older ? blamingPeers(ask) : ask,
       dial: keyed ? network.dialler(tag, process) : undefined,
       log: NO_LOG,
+      orders: this.book,
       addressesOf: (peer) => world.site(peer).addresses,
     };
     this.fleet = new core.Fleet({ ...options, ...sabotage.options?.(options) });
@@ -66,6 +74,7 @@ export class Replica {
       clock: process,
       prober,
       peers: this.fleet,
+      orders: sabotage.view ?? this.book,
     });
     core.serveAnswers(this.reconciler, {
       set: (host, entry) => this.#names.set(host, entry && { ...entry, text: core.addressesOf(entry.answer).join() }),
@@ -108,6 +117,7 @@ export class Replica {
       this.fleet.setTags(site.peerTags);
       this.reconciler.setStale(this.stale);
       if (this.stale) return;
+      this.book?.setStored(site.orders.read());
       const objects = site.objects();
       for (const [key, { kind, object }] of this.#seen) {
         if (!objects.has(key)) this.#store.remove(core[kind], object.metadata.namespace, object.metadata.name);

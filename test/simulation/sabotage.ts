@@ -1,4 +1,5 @@
 // Ways to break the product's rules on purpose, to show that the invariants notice.
+import { OrderSender } from '../../src/peers/core/order-stream.ts';
 import { Ledger } from '../../src/peers/core/ledger.ts';
 import { Silence } from '../../src/peers/core/silence.ts';
 import { blamingPeers, SERVFAIL } from './replica.ts';
@@ -141,4 +142,50 @@ export const BROKEN_RULES = [
     where: has('retire'),
     sabotage: replacing('unsure', () => () => true),
   },
+];
+
+/** Lets a replica's book hear only some of its peers' lines. */
+const hearingOnly = (wanted) => ({
+  book(book) {
+    const setPeer = book.setPeer.bind(book);
+    const filtered = (tag, { lines }) => new Map([...lines].filter(([, { order }]) => wanted(order, tag)));
+    book.setPeer = (tag, told) => setPeer(tag, told && { ...told, lines: filtered(tag, told) });
+  },
+});
+
+const keeping = (change) => ({
+  book(book) {
+    const toKeep = book.toKeep.bind(book);
+    book.toKeep = () => toKeep().flatMap(change);
+  },
+});
+
+function sendingOrdersLate() {
+  const { next } = OrderSender.prototype;
+  OrderSender.prototype.next = function () {
+    if (this.begun) return next.call(this);
+    this.begun = true;
+  };
+  return () => Object.assign(OrderSender.prototype, { next });
+}
+
+export const BROKEN_ORDER_RULES = [
+  {
+    invariant: 'same',
+    rule: 'orders are not passed on',
+    where: (plan) => plan.apart,
+    sabotage: hearingOnly((order, tag) => order.origin === tag),
+  },
+  { invariant: 'same', rule: 'withdrawals do not spread', sabotage: hearingOnly((order) => !order.withdrawn) },
+  { invariant: 'lastWord', rule: 'the clock gives the version', sabotage: { version: (now) => Math.round(now) } },
+  { invariant: 'ended', rule: 'withdrawals are not kept', sabotage: keeping((order) => (order.withdrawn ? [] : order)) },
+  {
+    invariant: 'ended',
+    rule: 'an expiry is not kept',
+    where: (plan) => has('stepClock')(plan) && plan.steps.some(({ forMs }) => forMs),
+    sabotage: keeping(({ expired: _, ...order }) => order),
+  },
+  { invariant: 'expiry', rule: 'the book has no timer', sabotage: { timers: false } },
+  { invariant: 'informed', rule: 'orders follow the hosts', patch: sendingOrdersLate },
+  { invariant: 'obeyed', rule: 'the reconciler is not told', sabotage: { view: { inForce: () => [], subscribe() {} } } },
 ];

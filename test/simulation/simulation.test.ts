@@ -10,14 +10,17 @@ import { importReleased } from '../../local-playground/lab/release.ts';
 import { describeWith } from '../support/requires.ts';
 import { loadCore } from './core.ts';
 import { INVARIANTS } from './invariants.ts';
-import { BLAMING_PEERS, BROKEN_RULES, FAULTS_OF_THE_RELEASE } from './sabotage.ts';
+import { ORDER_INVARIANTS } from './order-invariants.ts';
+import { BLAMING_PEERS, BROKEN_ORDER_RULES, BROKEN_RULES, FAULTS_OF_THE_RELEASE } from './sabotage.ts';
 import { shrink } from './shrink.ts';
 import { planOf, playHistory } from './world.ts';
 
 const BATCH = 100;
-const DEFAULT_COUNT = process.env.CI ? 500 : 200;
+const DEFAULT_COUNT = process.env.CI ? 440 : 200;
 /** Of the histories, this share is played again with peers of the released version. */
 const WITH_RELEASE = 0.2;
+/** So many more histories, as a share, are played with orders. */
+const WITH_ORDERS = 0.3;
 /** How many histories a broken rule may survive. */
 const TRIES = 200;
 const SLOW = { timeout: 600_000 };
@@ -40,11 +43,11 @@ function itHolds(histories, options) {
 
 async function seedThatBreaks(invariant, options, where = () => true) {
   for (let seed = 1, tried = 0; tried < TRIES && seed < 100 * TRIES; seed++) {
-    if (!where(planOf(seed))) continue;
+    if (!where(planOf(seed, { orders: options.orders }))) continue;
     tried++;
     if ((await playHistory(seed, { ...options, until: invariant })).violations[invariant]) return seed;
   }
-  return expect.fail(`no history broke "${INVARIANTS[invariant]}"`);
+  return expect.fail(`no history broke "${INVARIANTS[invariant] ?? ORDER_INVARIANTS[invariant]}"`);
 }
 
 describe('every invariant holds', () => itHolds(count, {}));
@@ -89,5 +92,21 @@ describe('an invariant fails when its rule is broken on purpose', () => {
 
   it('for each of them', () => {
     expect(new Set(BROKEN_RULES.map(({ invariant }) => invariant))).toEqual(new Set(Object.keys(INVARIANTS)));
+  });
+});
+
+describe('with orders', () => {
+  const orders = true;
+  describe('every invariant holds', () => itHolds(Math.ceil(count * WITH_ORDERS), { orders }));
+
+  it.each(BROKEN_ORDER_RULES)('$invariant fails when $rule', SLOW, async ({ invariant, sabotage, patch, where }) => {
+    const undo = patch?.();
+    const caught = await seedThatBreaks(invariant, { orders, sabotage }, where).finally(undo);
+    expect((await playHistory(caught, { orders })).violations).toEqual({});
+  });
+
+  it('each invariant has a rule that is broken on purpose', () => {
+    const broken = BROKEN_ORDER_RULES.map(({ invariant }) => invariant);
+    expect(new Set(broken)).toEqual(new Set(Object.keys(ORDER_INVARIANTS)));
   });
 });

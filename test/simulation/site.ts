@@ -1,6 +1,7 @@
 import { endpointSlice, ingress, service } from '../../local-playground/lab/objects.ts';
 import { DRAIN_ALL_KEY, DRAIN_CONFIG_MAP } from '../../src/model/kinds/drain.ts';
 import { Memory } from './memory.ts';
+import { OrderStore } from './order-store.ts';
 import { Replica } from './replica.ts';
 
 export { SERVFAIL, ZONES } from './replica.ts';
@@ -20,9 +21,10 @@ export class Site {
   #world;
   #uids = 0;
 
-  constructor(world, { tag, address, keyed, replicas, balanced, older }) {
+  constructor(world, { tag, address, keyed, replicas, balanced, older, skewMs }) {
     Object.assign(this, { tag, address, keyed, balanced });
     this.#world = world;
+    if (world.plan.orders) this.orders = new OrderStore(this, skewMs);
     this.memory = new Memory(world, this);
     /** A place for a replica: its address, its version, and the replica that is in it. */
     this.slots = Array.from({ length: replicas }, (_, index) => ({ name: `${tag}/${index}`, older }));

@@ -2,6 +2,8 @@ import { CURRENT } from './core.ts';
 import { COMPOUND_FAULTS, FAULTS } from './faults.ts';
 import { Invariants } from './invariants.ts';
 import { Network } from './network.ts';
+import { OrderInvariants } from './order-invariants.ts';
+import { drawOrderPlan, ORDER_FAULTS } from './order-plan.ts';
 import { drawPlan } from './plan.ts';
 import { Random } from './random.ts';
 import { Site } from './site.ts';
@@ -9,11 +11,14 @@ import { Timeline } from './timeline.ts';
 
 const WARM_UP_MS = 2500;
 const CHECK_MS = 500;
+const ALL_FAULTS = { ...FAULTS, ...ORDER_FAULTS };
 
 /**
  * Plays one history.
  *
  * - `older` is the core of an earlier version, which some replicas then run. `current` replaces today's.
+ * - With `orders`, it is one of the histories in order-plan.ts, whose `sabotage` may have `book(book)`, `view`,
+ *   `timers` and `version(now)` too.
  * - `plan` replaces the seed's own.
  * - `sabotage` is `{ fleet?(fleet), options?(fleetOptions), frame?(text) }`. It breaks a rule from outside the product.
  * - Time stops once the invariant `until` has failed.
@@ -25,8 +30,8 @@ export async function playHistory(seed, options = {}) {
   return { violations, checks, plan: world.plan, story: world.story };
 }
 
-export function planOf(seed, { older } = {}) {
-  return drawPlan(new Random(seed), older !== undefined);
+export function planOf(seed, { older, orders } = {}) {
+  return orders ? drawOrderPlan(new Random(seed)) : drawPlan(new Random(seed), older !== undefined);
 }
 
 class World {
@@ -38,7 +43,7 @@ class World {
   /** When the last of the faults that end by themselves does so. */
   #busyUntil = 0;
 
-  constructor(seed, { older, current = CURRENT, plan = planOf(seed, { older }), sabotage = {}, until }) {
+  constructor(seed, { older, orders, current = CURRENT, plan = planOf(seed, { older, orders }), sabotage = {}, until }) {
     Object.assign(this, { older, current, plan, sabotage });
     this.#until = until;
     this.random = new Random(-seed);
@@ -48,7 +53,7 @@ class World {
     this.sites = plan.sites.map((site) => new Site(this, site));
     this.#sites = new Map(this.sites.map((site) => [site.tag, site]));
     this.#applications = new Map(plan.applications.flatMap((each) => each.hosts.map((host) => [host, each])));
-    this.invariants = new Invariants(this);
+    this.invariants = plan.orders ? new OrderInvariants(this) : new Invariants(this);
   }
 
   site(tag) {
@@ -71,7 +76,7 @@ class World {
       await this.#pass(waitMs);
       this.story.push(`${this.clock.now()} ms: ${JSON.stringify(step)}`);
       this.invariants.beforeStep(step);
-      this.#happen(() => FAULTS[step.fault](this, this.site(step.tag), step), COMPOUND_FAULTS.includes(step.fault));
+      this.#happen(() => ALL_FAULTS[step.fault](this, this.site(step.tag), step), COMPOUND_FAULTS.includes(step.fault));
     }
     await this.#pass(Math.max(0, this.#busyUntil - this.clock.now()) + setting.calmMs + 1000);
     if (!this.#stopped) this.invariants.checkAgreement();
@@ -95,8 +100,14 @@ class World {
   #happen(change, compound) {
     this.invariants.beforeEvent(compound);
     change();
+    if (this.plan.apart) this.#separate(...this.plan.apart);
     for (const { replicas } of this.sites) for (const replica of replicas) replica.sync();
     this.invariants.afterEvent();
+  }
+
+  #separate(one, other) {
+    this.network.cut(one, other);
+    this.network.cut(other, one);
   }
 
   // Answers are looked at whenever one changes, and also now and then, since an answer can be wrong by not changing.
