@@ -109,7 +109,9 @@ export class OrderInvariants {
     const left = this.#world.sites.filter(({ tag }) => !drains(inForce, tag));
     if (left.some(({ tag, replicas }) => replicas.some(({ book }) => drains(book.inForce(), tag)))) return undefined;
     const shifts = inForce.filter((order) => order.kind === 'shift' && covers(order, application));
-    const [shift] = ['host/', ROUTE, 'all'].flatMap((start) => shifts.filter(({ subject }) => subject.startsWith(start)));
+    const [shift] = ['host/', ROUTE, 'all'].flatMap((start) =>
+      shifts.filter(({ subject }) => subject.startsWith(start)),
+    );
     const preferred = [shift?.shares[0].tag, ...(application.order ?? [])];
     const [chosen] = preferred.flatMap((tag) => left.filter((site) => site.tag === tag));
     return (chosen ? [chosen] : left).map(({ address }) => address).join();

@@ -36,7 +36,9 @@ export class Replica {
     this.#world = world;
     this.#store = new core.ObjectStore();
 
-    this.book = site.orders?.openBook(sabotage.timers === false ? { now: () => process.now(), after: () => () => {} } : process);
+    this.book = site.orders?.openBook(
+      sabotage.timers === false ? { now: () => process.now(), after: () => () => {} } : process,
+    );
     if (this.book) {
       sabotage.book?.(this.book);
       world.invariants.watch(this);

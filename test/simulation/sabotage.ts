@@ -1,6 +1,7 @@
 // Ways to break the product's rules on purpose, to show that the invariants notice.
-import { OrderSender } from '../../src/peers/core/order-stream.ts';
+
 import { Ledger } from '../../src/peers/core/ledger.ts';
+import { OrderSender } from '../../src/peers/core/order-stream.ts';
 import { Silence } from '../../src/peers/core/silence.ts';
 import { blamingPeers, SERVFAIL } from './replica.ts';
 
@@ -178,7 +179,11 @@ export const BROKEN_ORDER_RULES = [
   },
   { invariant: 'same', rule: 'withdrawals do not spread', sabotage: hearingOnly((order) => !order.withdrawn) },
   { invariant: 'lastWord', rule: 'the clock gives the version', sabotage: { version: (now) => Math.round(now) } },
-  { invariant: 'ended', rule: 'withdrawals are not kept', sabotage: keeping((order) => (order.withdrawn ? [] : order)) },
+  {
+    invariant: 'ended',
+    rule: 'withdrawals are not kept',
+    sabotage: keeping((order) => (order.withdrawn ? [] : order)),
+  },
   {
     invariant: 'ended',
     rule: 'an expiry is not kept',
@@ -187,5 +192,9 @@ export const BROKEN_ORDER_RULES = [
   },
   { invariant: 'expiry', rule: 'the book has no timer', sabotage: { timers: false } },
   { invariant: 'informed', rule: 'orders follow the hosts', patch: sendingOrdersLate },
-  { invariant: 'obeyed', rule: 'the reconciler is not told', sabotage: { view: { inForce: () => [], subscribe() {} } } },
+  {
+    invariant: 'obeyed',
+    rule: 'the reconciler is not told',
+    sabotage: { view: { inForce: () => [], subscribe() {} } },
+  },
 ];

@@ -43,7 +43,10 @@ class World {
   /** When the last of the faults that end by themselves does so. */
   #busyUntil = 0;
 
-  constructor(seed, { older, orders, current = CURRENT, plan = planOf(seed, { older, orders }), sabotage = {}, until }) {
+  constructor(
+    seed,
+    { older, orders, current = CURRENT, plan = planOf(seed, { older, orders }), sabotage = {}, until },
+  ) {
     Object.assign(this, { older, current, plan, sabotage });
     this.#until = until;
     this.random = new Random(-seed);

@@ -39,6 +39,7 @@ export class Stage {
       dial: linked ? (...given) => (node.outOfSockets ? noDial : dial)(...given) : undefined,
       log,
       random: () => 0.5,
+      orders: more.orders,
       onUnsure: (value) => unsure.push(value),
       addressesOf(peer) {
         const addresses = (at[peer] ?? [peer]).map((host) => ({ host, port: 53 }));
