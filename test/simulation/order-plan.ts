@@ -59,8 +59,24 @@ export function drawOrderPlan(random) {
     writeLagMs: random.pick([100, 1000]),
     leaseMs: random.between(0, 2000),
     calmMs: CALM_MS,
-    steps: [...steps, { waitMs: 1000, fault: 'mendAll' }],
+    steps: [
+      ...(random.chance(0.3) ? drawEnding(random, tags, topics[0]) : []),
+      ...steps,
+      { waitMs: 1000, fault: 'mendAll' },
+    ],
   };
+}
+
+/** An order ends, and then its cluster restarts with a clock that has gone back. Chance alone seldom lines these up. */
+function drawEnding(random, tags, topic) {
+  const [tag, other] = random.shuffled(tags);
+  const give = { waitMs: 0, fault: 'give', tag, name: 'the first order', topic, to: other };
+  const withdraw = { ...give, waitMs: 500, tag: other, name: 'its withdrawal', withdraw: true };
+  return [
+    ...(random.chance(0.5) ? [{ ...give, forMs: 500 }] : [give, withdraw]),
+    { waitMs: 2000, fault: 'stepClock', tag, skewMs: 0 },
+    { waitMs: 0, fault: 'restart', tag, downMs: 100 },
+  ];
 }
 
 export const ORDER_FAULTS = {

@@ -182,12 +182,13 @@ export const BROKEN_ORDER_RULES = [
   {
     invariant: 'ended',
     rule: 'withdrawals are not kept',
+    where: ({ steps }) => steps[1].withdraw,
     sabotage: keeping((order) => (order.withdrawn ? [] : order)),
   },
   {
     invariant: 'ended',
     rule: 'an expiry is not kept',
-    where: (plan) => has('stepClock')(plan) && plan.steps.some(({ forMs }) => forMs),
+    where: ({ steps }) => steps[0].forMs,
     sabotage: keeping(({ expired: _, ...order }) => order),
   },
   { invariant: 'expiry', rule: 'the book has no timer', sabotage: { timers: false } },
