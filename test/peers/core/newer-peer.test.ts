@@ -84,7 +84,7 @@ describe.each(['link', 'relay'])('from a newer peer, heard by %s', (heard) => {
     stage.network.tamper = (frame) => {
       if (frame.includes('"hello"')) hellos++;
       const spare = frame.includes('"ping"') || (frame.includes('"heartbeat"') && ++frames % 97 === 0);
-      return spare ? '{"type":"orders","tag":7}' : frame;
+      return spare ? '{"type":"forecast","tag":7}' : frame;
     };
     stage.clock.advance(20_000);
     expect([frames > 97, hellos, eu.changes]).toEqual([true, 0, []]);
