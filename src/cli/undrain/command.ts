@@ -42,11 +42,14 @@ async function undrain(request: OrderRequest): Promise<OrderResult> {
   }
 
   const orders: DrainOrder[] = local ? [await give(request, { ...withdrawal, local })] : [];
-  if (ordered) {
-    const failed = (error: unknown) => {
-      throw new Error(`an order still drains ${what}: ${messageOf(error)}`);
-    };
-    orders.push(await give(request, withdrawal).catch(failed));
+  try {
+    if (ordered) {
+      needOrders(request);
+      orders.push(await give(request, withdrawal));
+    }
+  } catch (error) {
+    const lifted = local ? 'any local drain is lifted, but ' : '';
+    throw new Error(`${lifted}an order still drains ${what}: ${messageOf(error)}`);
   }
   const drained = await localDrains(request);
   const lines = local ? [drainedText(request.where, drained)] : [];
