@@ -49,7 +49,7 @@ async function drain(request: OrderRequest): Promise<OrderResult> {
   }
 
   // A controller whose watches are stuck would never see an announcement.
-  const announced = preview && !force && !dryRun && !request.withoutOrders && !cluster?.stale;
+  const announced = preview && !force && !dryRun && !cluster?.stale;
   if (cluster?.stale) warn('the controller has lost sight of its cluster, and may not see this drain');
   const order = announced ? await giveAnnounced(request, draft, id) : await give(request, draft);
   const drained = await localDrains(request);

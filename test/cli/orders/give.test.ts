@@ -7,7 +7,7 @@ import { needOrders } from '../../../src/cli/orders/checks.ts';
 import { FolderShelf } from '../../../src/cli/orders/folder.ts';
 import { give } from '../../../src/cli/orders/give.ts';
 import { announcementEntry, orderEntry, readOrderEntries } from '../../../src/core/orders/stored.ts';
-import { orderJson } from '../../../src/http/admin/order-list.ts';
+import { orderJson } from '../../../src/http/admin/order-json.ts';
 
 const ORDERS = 'gslb-lite-orders';
 const NOW = 1_000_000;
