@@ -9,7 +9,7 @@ export function sortedUnique(values: Iterable<string>): string[] {
   return [...new Set(values)].sort();
 }
 
-export function sameList(a: readonly string[], b: readonly string[]): boolean {
+export function sameList<Item>(a: readonly Item[], b: readonly Item[]): boolean {
   return a.length === b.length && a.every((value, index) => value === b[index]);
 }
 

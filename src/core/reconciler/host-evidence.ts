@@ -5,7 +5,10 @@ import type { EvaluatedRoute } from './evaluate-route.ts';
 
 /** What each route makes of the host. What we cannot check never outvotes what we can. */
 export function evidenceOf(routes: readonly EvaluatedRoute[], host: string): EvaluatedHost[] {
-  const all = routes.flatMap(({ hosts }) => findSorted(hosts, (state) => compareText(state.host, host)) ?? []);
+  const all = routes
+    .map(({ hosts }) => findSorted(hosts, (state) => compareText(state.host, host)))
+    .filter((state) => state !== undefined);
+  if (all.length === 1) return all;
   const best = EVIDENCE_RANKS.find((kind) => all.some(({ evidence }) => evidence === kind));
   return all.filter(({ evidence }) => evidence === best);
 }

@@ -1,4 +1,4 @@
-import { sameJson } from '../../model/collections.ts';
+import { sameJson, sameList } from '../../model/collections.ts';
 import type { HostMemory } from '../../model/memory.ts';
 import { zoneOf } from '../../model/names.ts';
 import type { Policy } from '../../model/policy.ts';
@@ -8,12 +8,14 @@ import { namespaceOf } from '../../model/state.ts';
 import type { Cancel } from '../../model/time.ts';
 import { isEligible } from '../../strategies/decide.ts';
 import { withReady } from '../health/capacity.ts';
+import { isPending } from '../health/condition.ts';
 import { nextFailback } from '../health/failback.ts';
 import { combine, ineligible } from '../health/standing.ts';
 import { bearingOn, type Cover, drainOf, withDrains } from '../orders/apply.ts';
 import { owners } from './claims.ts';
 import { decisionFor, type HostName } from './decision.ts';
 import { Departed } from './departed.ts';
+import { fallbackFits } from './evaluate-host.ts';
 import type { EvaluatedRoute, RecalledHost } from './evaluate-route.ts';
 import { Externals } from './externals.ts';
 import { evidenceOf, isUnchecked, isVouchedFor, needsNoBackend, servingOf } from './host-evidence.ts';
@@ -29,6 +31,8 @@ export type Conditions = {
   /** The first round with the peers is over, so their silence means something. */
   readonly ready: boolean;
 };
+
+type HostOutcome = Pick<HostState, 'clusters' | 'decision' | 'orders' | 'rampDone' | 'beforeDrains'>;
 
 /** The names that we answer for: our routes' Standings joined with the peers', and the Decision that follows. */
 export class HostTable {
@@ -46,6 +50,7 @@ export class HostTable {
   /** Hosts of which our view is stale. */
   readonly #stale = new Set<string>();
   readonly #failbackTimers = new Map<string, Cancel>();
+  #last: { identities: readonly unknown[]; members: readonly ClusterStanding[]; outcome: HostOutcome } | undefined;
 
   constructor(options: ReconcilerOptions, routes: RouteTable, wake: (host: string) => void) {
     this.#options = options;
@@ -179,14 +184,33 @@ export class HostTable {
     return withProblems({ host, zone, policy, policyFrom, routes: [], withheld: false, ...outcome }, externals);
   }
 
-  /** A host that no order bears on gets none of their fields. */
+  /**
+   * Hosts behind one ingress change together and alike, so one that equals the last shares its HostOutcome. That saves
+   * deciding, and the collector's work. The `orders` benchmark needs it.
+   */
   #decide(
     name: HostName,
     policy: Policy,
     members: readonly ClusterStanding[],
     cover: Cover,
     before: HostState | undefined,
-  ): Pick<HostState, 'clusters' | 'decision' | 'orders' | 'rampDone' | 'beforeDrains'> {
+  ): HostOutcome {
+    const isLive = before !== undefined && !isPending(before.decision);
+    const identities = [policy, isLive, fallbackFits(policy, name), ...cover];
+    if (!this.#last || !sameList(this.#last.identities, identities) || !sameJson(this.#last.members, members)) {
+      this.#last = { identities, members, outcome: this.#outcomeOf(name, policy, members, cover, before) };
+    }
+    return this.#last.outcome;
+  }
+
+  /** A host that no order bears on gets none of their fields. */
+  #outcomeOf(
+    name: HostName,
+    policy: Policy,
+    members: readonly ClusterStanding[],
+    cover: Cover,
+    before: HostState | undefined,
+  ): HostOutcome {
     const clusters = withDrains(members, cover);
     const shifting = this.#orders.shiftingOf(cover, policy);
     const decision = decisionFor(name, policy, clusters, before?.decision, shifting);

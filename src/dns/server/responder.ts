@@ -56,6 +56,8 @@ export class Responder {
   readonly #maps = new WeakMap<readonly GeoRule[], number>();
   readonly #unusedMaps = new FinalizationRegistry<number>((map) => this.#tell({ type: 'map', map }));
   #mapsSent = 0;
+  /** When many hosts change at once, most share one. */
+  #lastEntry: ServedAnswer | undefined;
   #stats: DnsStats = { queries: [], answers: [], rateLimited: { dropped: 0, slipped: 0 } };
 
   constructor(options: ResponderOptions) {
@@ -98,6 +100,9 @@ export class Responder {
 
   /** For hosts, wildcards and `localtargets-` names alike. Undefined removes the name. */
   set = (name: string, entry: ServedAnswer | undefined) => {
+    const last = this.#lastEntry;
+    this.#lastEntry = entry ?? last;
+    if (entry && entry.answer === last?.answer && entry.ttl === last.ttl) return this.#tell({ type: 'again', name });
     const rules = rulesOf(entry?.answer);
     if (!rules || entry?.answer.type !== 'steered') return this.#tell({ type: 'set', name, entry });
     const answer = { ...entry.answer, rules: undefined };

@@ -13,6 +13,7 @@ import { GeoLocator } from './geo/locator.ts';
 import type { CommandBatch, ThreadCommand, ThreadNotice, WorkerData } from './messages.ts';
 import { FROZEN_MS, HOPELESS_MS, watchPulse } from './pulse.ts';
 import { listen } from './transport/listen.ts';
+import type { ServedAnswer } from './zone/records.ts';
 
 const TCP_IDLE_MS = 10_000;
 const ERROR_LOG_INTERVAL_MS = 60_000;
@@ -25,6 +26,7 @@ const maps = new Map<number, readonly GeoRule[]>();
 /** The database in use, while it has no locations and that has not been said. */
 let unlocated: string | undefined;
 let nearestHost: string | undefined;
+let lastEntry: ServedAnswer | undefined;
 
 /** Resolves when told to close, once the sockets are. */
 async function serve(port: MessagePort, { settings, zones, pulse, ownsProcess }: WorkerData): Promise<void> {
@@ -84,9 +86,13 @@ function apply(command: ThreadCommand, authority: Authority): void {
         if (map !== undefined) Object.assign(entry.answer, { rules: maps.get(map) });
         if (entry.answer.ranking.by === 'distance') warnOfNearest(name);
       }
+      lastEntry = entry ?? lastEntry;
       authority.names.set(name, entry);
       break;
     }
+    case 'again':
+      authority.names.set(command.name, lastEntry);
+      break;
     case 'map':
       if (command.rules) maps.set(command.map, command.rules);
       else maps.delete(command.map);

@@ -228,6 +228,12 @@ describe('policy-revision', () => {
     expect(edited(tell(cluster('eu', failover('eu')), 'us', frame, { standing: down(ADDRESS.us) }))).toBe(1);
   });
 
+  it('is still said to be followed by a cluster that an order drains', () => {
+    const eu = tell(cluster('eu', failover('eu')), 'us', frameOf(cluster('us', failover('us', 1))));
+    eu.order({ cluster: 'eu' });
+    expect(eu.wait().reports.get(HOST).standing).toMatchObject({ reason: 'Drained', follows: { revision: 1 } });
+  });
+
   it('outlasts a restart while its holder is silent, until the holder says otherwise', () => {
     const before = new Fleet({ us: failover('eu'), eu: failover('us', 1) }).worlds.us;
     const us = before.successor().hear('eu', up(ADDRESS.eu), { heard: 'poll' }).start().wait(60_000);

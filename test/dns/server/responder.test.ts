@@ -37,6 +37,20 @@ it('fails queries until it is ready, then serves what it is told and counts it',
   await expect.poll(async () => (await dig(port, APP)).rcode, PATIENCE).toBe('SERVFAIL');
 });
 
+it('serves one answer for several names, each with its own TTL, whatever is removed between them', async () => {
+  const { responder, port } = await start();
+  const answer = serving('127.0.1.1');
+  const names = ['a', 'b', 'c'].map((label) => `${label}.cloud.example.com`);
+  for (const [at, name] of names.entries()) {
+    responder.set(name, { ttl: at < 2 ? 30 : 5, answer });
+    responder.set(APP, undefined);
+  }
+  await responder.setPhase('ready');
+  for (const name of names) expect(await addressesOf(port, name)).toEqual(['127.0.1.1']);
+  const replies = await Promise.all(names.map((name) => dig(port, name)));
+  expect(replies.map(({ packet }) => packet.answers[0].ttl)).toEqual([30, 30, 5]);
+});
+
 it('has applied 10,000 changes, in order, by the time a phase is in force', async () => {
   const { responder, port } = await start();
   for (let index = 0; index < 10_000; index++) {
