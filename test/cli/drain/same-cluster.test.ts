@@ -17,7 +17,10 @@ describeWith(['kube-apiserver'], 'a drain with --server, beside a second cluster
   let there;
   let drainer;
 
-  const lists = (site) => site.apiServer.client.list('v1', 'ConfigMap', 'k8gb');
+  const lists = async (site) =>
+    (await site.apiServer.client.list('v1', 'ConfigMap', 'k8gb')).filter(
+      ({ metadata }) => metadata.name !== 'gslb-lite-state',
+    );
   const drains = async () =>
     [...(await lists(here)), ...(await lists(there))].flatMap(({ data }) => Object.keys(data ?? {}));
   const run = (server, args, kubeconfig = here.apiServer.kubeconfig) =>
