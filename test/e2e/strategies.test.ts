@@ -109,7 +109,7 @@ describeWith(['kube-apiserver', 'kube-controller-manager'], 'clusters on real AP
       await eventually(async () => (await publishedBy(eu, 'inside'))?.[hostOf('inside')], [eu.address]);
       await play('inside', [
         [za, 'stops', ['us']],
-        [us, 'stops', ['za']],
+        [us, 'stops', ['us', 'za']],
       ]);
     });
 
