@@ -1,7 +1,6 @@
 // The objects that each of the playground's clusters holds. They are the same in all three, but for the address.
-import { DRAIN_ALL_KEY, DRAIN_CONFIG_MAP } from '../src/model/kinds/drain.ts';
 import type { Manifest } from './lab/kube-client.ts';
-import { CONTROLLER_NAMESPACE, endpointSlice, gateway, httpRoute, ingress, service, ZONE } from './lab/objects.ts';
+import { endpointSlice, gateway, httpRoute, ingress, service, ZONE } from './lab/objects.ts';
 
 export const FAILOVER_HOST = `failover.${ZONE}`;
 export const WEIGHTED_HOST = `weighted.${ZONE}`;
@@ -49,14 +48,4 @@ export function exampleObjects(address: string, probePort: number | undefined): 
 
 export function applicationPods(ready: boolean): Manifest {
   return endpointSlice({ name: APPLICATION, ready });
-}
-
-/** What `gslb-lite drain --all` writes, and what `undrain` leaves. */
-export function drainConfigMap(drained: boolean): Manifest {
-  return {
-    apiVersion: 'v1',
-    kind: 'ConfigMap',
-    metadata: { name: DRAIN_CONFIG_MAP, namespace: CONTROLLER_NAMESPACE },
-    data: drained ? { [DRAIN_ALL_KEY]: 'drained from the playground' } : {},
-  };
 }

@@ -1,8 +1,10 @@
 import { relative } from 'node:path';
 import { printLine } from '../src/cli/output.ts';
-import { FAILOVER_HOST, NEAREST_HOST } from './examples.ts';
+import { FAILOVER_HOST, NEAREST_HOST, WEIGHTED_HOST } from './examples.ts';
+import { CLI } from './lab/controller.ts';
 import { ZONE } from './lab/objects.ts';
 import { findProgram, REPOSITORY } from './lab/programs.ts';
+import { optionsFor } from './lab/site.ts';
 import { CLIENTS } from './places.ts';
 import { type Playground, TAGS } from './playground.ts';
 
@@ -12,6 +14,13 @@ export function printGuide({ sites, nameServers, parentPort, httpPort, fleet }: 
   const fronted = TAGS.find((tag) => nameServers[tag].viaCoreDns);
 
   printLine();
+  printLine('Give orders in us, and list them:', 'dim');
+  const inUs = optionsFor(sites.us, fleet.controller('us')).map(shortPath).join(' ');
+  const command = `node ${shortPath(CLI)}`;
+  printLine(`${command} drain ${FAILOVER_HOST} --cluster eu --for 1m ${inUs}`);
+  printLine(`${command} shift ${WEIGHTED_HOST} eu:10,us:90 --over 30s --for 1m ${inUs}`);
+  printLine(`${command} orders --server ${fleet.controller('us').url}`);
+
   printLine(`Ask for a client in ${Object.keys(CLIENTS).join(', ')}:`, 'dim');
   for (const { network } of Object.values(CLIENTS)) {
     printLine(`dig @${nameServers.us.host} -p ${nameServers.us.port} +subnet=${network} +short ${NEAREST_HOST}`);

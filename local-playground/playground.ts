@@ -7,6 +7,7 @@ import type { LabProcess } from './lab/process.ts';
 import { findProgram } from './lab/programs.ts';
 import { apiSites, folderSites, type Site, WebServer } from './lab/site.ts';
 import type { Mode } from './mode.ts';
+import { drainSwitch, shiftSwitch } from './orders.ts';
 import { startParent } from './parent.ts';
 import { writePlaces } from './places.ts';
 import { note, stepsUntil } from './progress.ts';
@@ -27,6 +28,7 @@ export type Playground = {
   readonly httpPort: number | undefined;
   readonly switches: Readonly<Record<Tag, SiteSwitches>>;
   readonly network: Readonly<Record<'eu-us' | 'eu-za' | 'us-za', Switch>>;
+  readonly shift: Switch;
 };
 
 export type PlaygroundOptions = {
@@ -95,18 +97,28 @@ export async function startPlayground(lab: Lab, options: PlaygroundOptions): Pro
     const front = () => startCoreDns(lab, { ...nameServers[tag], responderPort: controller.ports.dns });
     const coreDns = nameServers[tag].viaCoreDns ? await step(`Put CoreDNS in front of ${tag}`, front) : undefined;
     const processes: (LabProcess | undefined)[] = [sites[tag].apiServer, controller, coreDns];
-    return siteSwitches(
+    const faults = siteSwitches(
       sites[tag],
       web?.[tag],
       processes.filter((each) => each !== undefined),
     );
+    return { ...faults, drain: drainSwitch(fleet, tag) };
   });
   const network = {
     'eu-us': networkSwitch(fleet, 'eu', 'us'),
     'eu-za': networkSwitch(fleet, 'eu', 'za'),
     'us-za': networkSwitch(fleet, 'us', 'za'),
   };
-  return { sites, fleet, nameServers, parentPort: ports.parent, httpPort, switches, network };
+  return {
+    sites,
+    fleet,
+    nameServers,
+    parentPort: ports.parent,
+    httpPort,
+    switches,
+    network,
+    shift: shiftSwitch(fleet),
+  };
 }
 
 /** Undefined on a machine whose only loopback address is 127.0.0.1, as on macOS. */

@@ -52,7 +52,7 @@ export async function showScreen(playground: Playground, stopping: AbortControll
   }
 }
 
-function rowsOf({ switches, network }: Playground): Row[] {
+function rowsOf({ switches, network, shift }: Playground): Row[] {
   const siteRow = (title: keyof typeof SITE_KEYS): Row => ({
     title,
     buttons: Object.values(switches).map((site, index) => ({
@@ -71,6 +71,7 @@ function rowsOf({ switches, network }: Playground): Row[] {
     siteRow('ingress'),
     siteRow('cluster'),
     siteRow('drain'),
+    { title: 'shift', buttons: [{ key: 's', label: 'weighted ', control: shift }] },
     { title: 'network', buttons },
   ];
 }

@@ -12,7 +12,7 @@ import { answerTable } from './table.ts';
 
 /** Plays each fault that the keys offer, and checks the result by DNS. Rejects at the first wrong one. */
 export async function playScript(playground: Playground, signal: AbortSignal): Promise<void> {
-  const { switches, network, fleet, httpPort } = playground;
+  const { switches, network, shift, fleet, httpPort } = playground;
   const { eu, us } = switches;
   const step = stepsUntil(signal);
   const check = new Checks(playground, signal);
@@ -52,12 +52,15 @@ export async function playScript(playground: Playground, signal: AbortSignal): P
 
     for (const [title, control] of [
       ...(httpPort === undefined ? [] : [['Stop the ingress in eu', eu.ingress] as const]),
-      ['Drain eu', eu.drain] as const,
+      ['Drain eu, from us', eu.drain] as const,
       ['Stop the whole cluster eu', eu.cluster] as const,
     ]) {
       await step(`${title}: us takes over`, () => control.set(true).then(() => check.failover('us')));
       await step('Undo that: eu takes it back', () => control.set(false).then(() => check.failover('eu')));
     }
+
+    await step('Shift weighted to za, little by little', () => shift.set(true).then(() => check.weighted(['za'])));
+    await step('Cancel that: its weights apply again', () => shift.set(false).then(() => check.weighted(TAGS)));
 
     await step('Cut eu from us: us hears of eu through za, and stays with it', async () => {
       await check.usHearsEuBy('link');

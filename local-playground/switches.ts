@@ -1,4 +1,4 @@
-import { applicationPods, drainConfigMap } from './examples.ts';
+import { applicationPods } from './examples.ts';
 import type { Fleet } from './lab/fleet.ts';
 import type { LabProcess } from './lab/process.ts';
 import type { Site, WebServer } from './lab/site.ts';
@@ -34,7 +34,11 @@ export class Switch {
 export type SiteSwitches = Readonly<Record<'application' | 'ingress' | 'cluster' | 'drain', Switch>>;
 
 /** `processes` are the cluster's own, in the order in which they start. */
-export function siteSwitches(site: Site, web: WebServer | undefined, processes: readonly LabProcess[]): SiteSwitches {
+export function siteSwitches(
+  site: Site,
+  web: WebServer | undefined,
+  processes: readonly LabProcess[],
+): Omit<SiteSwitches, 'drain'> {
   const whileRunning = (change: (broken: boolean) => unknown) => (broken: boolean) => {
     if (cluster.broken || cluster.busy) throw new Error(`Start the cluster ${site.tag} first.`);
     return change(broken);
@@ -54,10 +58,6 @@ export function siteSwitches(site: Site, web: WebServer | undefined, processes: 
       return stopped ? web.stop() : web.start();
     }),
   );
-  const drain = new Switch(
-    ['off', 'drained'],
-    whileRunning((drained) => site.objects.apply(drainConfigMap(drained))),
-  );
   const cluster: Switch = new Switch(['running', 'stopped'], async (stopped) => {
     if (stopped) {
       await Promise.all([web?.stop(), ...processes.map((each) => each.kill())]);
@@ -66,7 +66,7 @@ export function siteSwitches(site: Site, web: WebServer | undefined, processes: 
     if (!ingress.broken) await web?.start();
     for (const each of processes) await each.start();
   });
-  return { application, ingress, cluster, drain };
+  return { application, ingress, cluster };
 }
 
 export function networkSwitch(fleet: Fleet, one: string, other: string): Switch {

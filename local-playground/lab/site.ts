@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import type { ApiServer } from './api-server.ts';
+import type { Controller } from './controller.ts';
 import type { Lab } from './lab.ts';
 import type { ManifestFolder, ObjectWriter } from './manifest-folder.ts';
 
@@ -37,6 +38,15 @@ export function folderSites(lab: Lab, tags: readonly string[]): Site[] {
     const folder = lab.folder(`${tag}/manifests`);
     return { tag, address: addressOf(index), objects: folder, folder };
   });
+}
+
+/** The options that have a command such as `drain` write to this site and ask this controller. */
+export function optionsFor({ apiServer, folder }: Site, { url }: Controller): string[] {
+  return [
+    ...(apiServer ? ['--kubeconfig', apiServer.kubeconfig] : []),
+    ...(folder ? ['--manifests', folder.path] : []),
+    ...['--server', url],
+  ];
 }
 
 /** Plays a site's ingress controller and the application behind it, which answers with the cluster's tag. */

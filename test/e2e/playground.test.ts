@@ -51,7 +51,7 @@ describeWith(['tmux', 'ps', 'dig'], 'the playground in a terminal', () => {
       .map((line) => line.trim().split(/\s+/))
       .filter(([, , state]) => state !== undefined && !state.startsWith('Z'));
 
-  it('fails over on a key, gives dig lines that work, and leaves no process after Ctrl-C', async () => {
+  it('fails over and shifts on a key, prints lines that work, and leaves no process after Ctrl-C', async () => {
     tmux('new-session', '-d', '-x', '80', '-y', '24', '-c', REPOSITORY, process.execPath, ...PLAYGROUND, '--embedded');
     lab.defer(() => tmux('kill-server'));
     tmux('set-option', 'remain-on-exit', 'on');
@@ -63,6 +63,13 @@ describeWith(['tmux', 'ps', 'dig'], 'the playground in a terminal', () => {
     const digLines = tmux('capture-pane', '-p', '-S', '-').match(/^dig @127\.\S+ -p \d+ \+short \S+/gm) ?? [];
     const answers = digLines.map((line) => String(execFileSync(program('dig'), line.split(' ').slice(1))).trim());
     expect(answers).toEqual(['127.0.2.1', '127.0.2.1', '127.0.2.1']);
+
+    tmux('send-keys', 's');
+    await expect.poll(screen, PATIENTLY).toMatch(/weighted( +za 127\.0\.3\.1){3}/);
+    const orderLines = tmux('capture-pane', '-p', '-J', '-S', '-').match(/(?<=^node ).*\S/gm) ?? [];
+    const outputs = orderLines.map((line) => execFileSync(process.execPath, line.split(' '), { cwd: REPOSITORY }));
+    expect(String(outputs[2])).toMatch(/failover\.cloud/);
+    expect(String(outputs[2])).toMatch(/weighted\.cloud/);
 
     const pid = tmux('display-message', '-p', '#{pane_pid}').trim();
     const started = processes().flatMap(([each, parent]) => (each === pid || parent === pid ? [each] : []));
