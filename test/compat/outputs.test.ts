@@ -190,7 +190,7 @@ describeWith(['release', 'kube-apiserver'], "in the same state, today's code giv
     const facts = await ofBoth(async ({ name, cli }) => {
       const server = ['--server', fleets[name].controller('eu').url];
       const cluster = ['--kubeconfig', eu.apiServer.kubeconfig];
-      const commands = [
+      const reading = [
         ['status', ...server],
         ['explain', hostOf('weighted'), '--without', 'us', '--client', '127.0.0.1', ...server],
         ['explain', hostOf('sprad'), ...server],
@@ -198,15 +198,15 @@ describeWith(['release', 'kube-apiserver'], "in the same state, today's code giv
         ['plan', '-f', lab.folder(name).path],
         ['migrate', '-f', '-'],
         ['cleanup', '--dry-run', '--force', '--pod-namespace', name, '--watch-namespaces', name, ...cluster],
-        ['drain', 'ingress/spread', '-n', name, ...server, ...cluster],
-        ['undrain', 'ingress/spread', '-n', name, ...server, ...cluster],
       ];
-      const found = [];
-      for (const args of commands) {
+      async function factsOf(args) {
         const { code, stdout, stderr } = await gslbLite([...args, '-o', 'json'], { cli, input });
         expect(stdout, `${name} ${args[0]}: ${stderr}`).not.toBe('');
-        found.push(`${args[0]} exits with ${code}`, ...fieldsOf(JSON.parse(stdout), args[0]));
+        return [`${args[0]} exits with ${code}`, ...fieldsOf(JSON.parse(stdout), args[0])];
       }
+      const found = (await Promise.all(reading.map(factsOf))).flat();
+      for (const verb of ['drain', 'undrain'])
+        found.push(...(await factsOf([verb, 'ingress/spread', '-n', name, ...server, ...cluster])));
       return found;
     });
     const all = captures(released('cli/main.js'), /^ +(\w+): \{ summary/gm).filter((command) => command !== 'run');

@@ -12,10 +12,10 @@ import {
 import { importReleased, RELEASED_CLI } from '../../local-playground/lab/release.ts';
 import { apiSites, folderSites } from '../../local-playground/lab/site.ts';
 import { waitUntil } from '../../local-playground/lab/wait.ts';
-import { expectAnswer, hostOf, outcomesDuring, publishedBy } from '../e2e/fleet-checks.ts';
+import { eventually, expectAnswer, hostOf, outcomesDuring, publishedBy } from '../e2e/fleet-checks.ts';
 import { gslbLite } from '../support/command.ts';
 import { describeWith } from '../support/requires.ts';
-import { eventually, soon } from '../support/wait.ts';
+import { soon } from '../support/wait.ts';
 
 const FAILOVER = { strategy: 'failover', 'primary-geotag': 'eu,us' };
 const DELAYED = { ...FAILOVER, 'failback-delay-seconds': '3600' };
@@ -39,18 +39,24 @@ const ANSWERS = {
   contested: 'eu',
 };
 
+const REASON = ['--reason', 'a "planned" move: déjà vu'];
+
 // Processes start slowly on a busy machine. Each wait has a shorter limit of its own.
 vi.setConfig({ testTimeout: 300_000, hookTimeout: 300_000 });
 
 describeWith(['release', 'kube-apiserver'], 'a change of version', () => {
   const lab = new Lab();
-  const [, us] = folderSites(lab, ['eu', 'us']);
   let eu;
 
   beforeAll(async () => {
     [eu] = await apiSites(lab, ['eu']);
   });
   afterAll(() => lab.close());
+
+  function usFor(namespace) {
+    const folder = lab.folder(namespace);
+    return { ...folderSites(lab, ['eu', 'us'])[1], folder, objects: folder };
+  }
 
   const records = (namespace) => eu.apiServer.client.list('externaldns.k8s.io/v1alpha1', 'DNSEndpoint', namespace);
   const setReady = (namespace, name, ready) => eu.objects.apply(endpointSlice({ name, namespace, ready }));
@@ -66,8 +72,12 @@ describeWith(['release', 'kube-apiserver'], 'a change of version', () => {
     return JSON.parse(stdout);
   }
 
+  const expectLinked = (controller) =>
+    eventually(async () => (await controller.json('/api/v1/peers')).items.map(({ transport }) => transport), ['link']);
+
   /** A fleet of one version, in namespaces of its own, that has stored all that a restart takes up. */
   async function prepare(cli, namespace, replicas = {}) {
+    const us = usFor(namespace);
     // The rival is older and sorts first, so only the memory keeps the host from it.
     const rival = { name: 'rival', namespace: `a-${namespace}`, addresses: ['127.0.9.1'], annotations: FAILOVER };
     await eu.objects.apply(namespaceObject(namespace), namespaceObject(rival.namespace), ...application(rival));
@@ -90,7 +100,7 @@ describeWith(['release', 'kube-apiserver'], 'a change of version', () => {
     await eu.objects.apply(ingress({ ...rival, hosts: [hostOf('rival'), hostOf('contested')] }));
     await annotate(namespace, 'mistyped', { strategy: 'failsafe' });
     for (const name of ['delayed', 'failed']) await setReady(namespace, name, false);
-    await command(cli, fleet, 'drain', `Ingress/${namespace}/drained`);
+    await command(cli, fleet, 'drain', `Ingress/${namespace}/drained`, ...(cli === CLI ? REASON : []));
     await expectAnswer(fleet, 'delayed', ['us']);
     await setReady(namespace, 'delayed', true);
 
@@ -107,7 +117,8 @@ describeWith(['release', 'kube-apiserver'], 'a change of version', () => {
     return fleet;
   }
 
-  describe.each([
+  // Each fleet has namespaces of its own, so they run side by side.
+  describe.concurrent.each([
     ["today's code opens what the release stored", 'up', RELEASED_CLI, CLI],
     ["the release opens what today's code stored", 'down', CLI, RELEASED_CLI],
   ])('%s', (_, namespace, writer, reader) => {
@@ -136,39 +147,39 @@ describeWith(['release', 'kube-apiserver'], 'a change of version', () => {
     });
     afterAll(() => fleet?.stop());
 
-    it('the peers in an answer', async () => {
+    it.sequential('the peers in an answer', async () => {
       expect(await answer('remote')).toEqual(['us']);
     });
 
-    it('a running failback delay, to the millisecond', async () => {
+    it.sequential('a running failback delay, to the millisecond', async () => {
       expect(Date.parse(before.delayed.failbackAt)).toBeGreaterThan(Date.now());
       expect((await detail('delayed')).failbackAt).toBe(before.delayed.failbackAt);
       expect(await answer('delayed')).toEqual(['us']);
     });
 
-    it('a failure whose delay has yet to start', async () => {
+    it.sequential('a failure whose delay has yet to start', async () => {
       expect([await standing('failed'), await answer('failed')]).toEqual(['FailbackDelay', ['us']]);
     });
 
-    it('the last valid annotations', async () => {
+    it.sequential('the last valid annotations', async () => {
       const { policy, problems } = await detail('mistyped');
       expect(problems.map(({ reason }) => reason)).toContain('InvalidAnnotation');
       expect([policy.order, await answer('mistyped')]).toEqual([['eu', 'us'], ['eu']]);
     });
 
-    it('which namespace holds a host', async () => {
+    it.sequential('which namespace holds a host', async () => {
       expect((await detail('contested')).routes).toEqual([`Ingress/${namespace}/contested`]);
     });
 
-    it('the DNSEndpoints, which it keeps, rewrites and deletes as its own', async () => {
+    it.sequential('the DNSEndpoints, which it keeps, rewrites and deletes as its own', async () => {
       const touched = ['plain', 'remote', 'failed'];
       const others = (all) => all.filter(({ name }) => !touched.includes(name));
       await annotate(namespace, 'remote', { strategy: null });
       await setReady(namespace, 'plain', false);
-      await eventually(() => publishedBy(eu, 'remote', namespace)).toBeUndefined();
-      await eventually(async () => (await publishedBy(eu, 'plain', namespace))[hostOf('plain')]).not.toEqual([
-        eu.address,
-      ]);
+      await eventually(() => publishedBy(eu, 'remote', namespace), undefined);
+      await soon(async () =>
+        expect((await publishedBy(eu, 'plain', namespace))[hostOf('plain')]).not.toEqual([eu.address]),
+      );
       const after = await stored();
       expect(others(after)).toEqual(others(before.records));
       expect(after.map(({ uid }) => uid)).toEqual(
@@ -176,19 +187,19 @@ describeWith(['release', 'kube-apiserver'], 'a change of version', () => {
       );
     });
 
-    it("a route's drain and the cluster's, which its own command ends", async () => {
+    it.sequential("a route's drain and the cluster's, which its own command ends", async () => {
       expect([await standing('drained'), await answer('drained')]).toEqual(['Drained', ['us']]);
       await command(reader, fleet, 'undrain', `Ingress/${namespace}/drained`);
-      await eventually(() => answer('drained')).toEqual(['eu']);
+      await eventually(() => answer('drained'), ['eu']);
 
-      await command(writer, fleet, 'drain', '--all', '--force');
-      await eventually(() => standing('drained')).toBe('Drained');
+      await command(writer, fleet, 'drain', '--all', '--force', ...(writer === CLI ? REASON : []));
+      await eventually(() => standing('drained'), 'Drained');
       expect((await command(reader, fleet, 'undrain', '--all')).drained).toEqual([]);
-      await eventually(() => answer('drained')).toEqual(['eu']);
+      await eventually(() => answer('drained'), ['eu']);
     });
   });
 
-  it('changes no answer and loses no query, in a rolling upgrade and then a rollback', async () => {
+  it.concurrent('changes no answer and loses no query, in a rolling upgrade and then a rollback', async () => {
     const fleet = await prepare(RELEASED_CLI, 'rolling', { eu: 2 });
     const serving = new Set(fleet.controllers);
     async function roll() {
@@ -202,8 +213,7 @@ describeWith(['release', 'kube-apiserver'], 'a change of version', () => {
           await waitUntil('the replica to be ready', () => replica.text('/readyz'), { intervalMs: 10 });
           serving.add(replica);
         }
-        for (const controller of fleet.controllers)
-          await eventually(() => controller.json('/api/v1/peers')).toMatchObject({ items: [{ transport: 'link' }] });
+        for (const controller of fleet.controllers) await expectLinked(controller);
       }
     }
     const rolled = roll();
@@ -212,5 +222,27 @@ describeWith(['release', 'kube-apiserver'], 'a change of version', () => {
       return [name, seen.join(' | ')];
     });
     expect(Object.fromEntries(await Promise.all(outcomes))).toEqual(ANSWERS);
+  });
+
+  it.concurrent("has a released peer follow a drain of today's cluster, local or by an order", async () => {
+    const namespace = 'mixed';
+    const us = usFor(namespace);
+    await eu.objects.apply(namespaceObject(namespace));
+    for (const { objects, address } of [eu, us])
+      await objects.apply(...application({ name: 'plain', namespace, addresses: [address], annotations: FAILOVER }));
+    const fleet = await Fleet.start(lab, [eu, us], {
+      linked: true,
+      cli: { us: RELEASED_CLI },
+      env: () => ({ POD_NAMESPACE: namespace, WATCH_NAMESPACES: namespace, PEER_TIMEOUT_SECONDS: '120' }),
+    });
+    for (const controller of fleet.controllers) await expectLinked(controller);
+
+    for (const subject of [`Ingress/${namespace}/plain`, hostOf('plain')]) {
+      await command(CLI, fleet, 'drain', subject, ...REASON);
+      await expectAnswer(fleet, 'plain', ['us']);
+      await command(CLI, fleet, 'undrain', subject);
+      await expectAnswer(fleet, 'plain', ['eu']);
+    }
+    await fleet.stop();
   });
 });
