@@ -45,7 +45,7 @@ function routeSubjects(routes: readonly string[]): readonly Subject[] {
 export function subjectsOf({ host, routes, clusters }: Coverable): Subject[] {
   const subjects = [HOST_PREFIX + host, ...routeSubjects(routes), EVERYTHING];
   for (const { standing, heard } of clusters) {
-    if (standing.subjects && heard !== 'local') subjects.push(...standing.subjects);
+    if (standing.subjects && heard !== 'local') subjects.push(...standing.subjects.filter(goesByRoutes));
   }
   return subjects;
 }

@@ -4,7 +4,7 @@ import { EVERYTHING, type Order } from '../../model/order.ts';
 import type { HostState } from '../../model/state.ts';
 import { ruleOf } from '../../strategies/decide.ts';
 
-/** `an order from alice in us for all: kernel upgrade`. The reason is last, since a Standing's detail may be cut. */
+/** `an order from AUTHOR in us for all: kernel upgrade`. The reason is last, since a Standing's detail may be cut. */
 export function nameOf({ author, origin, subject, reason }: Order): string {
   const scope = subject === EVERYTHING ? 'all hosts' : subject;
   return `an order ${author ? `from ${author}` : 'given'} in ${origin} for ${scope}${reason ? `: ${reason}` : ''}`;

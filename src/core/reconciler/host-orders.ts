@@ -56,6 +56,17 @@ export class HostOrders {
     return subjects.length === 0 ? standing : { ...standing, subjects };
   }
 
+  /** Only the link carries subjects, so a peer's last word on them stands until it is back or their orders end. */
+  withLastSubjects(peers: readonly ClusterStanding[], before: HostState | undefined): readonly ClusterStanding[] {
+    if (this.#index.size === 0 || !before?.clusters.some(({ standing }) => standing.subjects)) return peers;
+    return peers.map((peer) => {
+      if (peer.heard === 'link' || peer.heard === 'relay' || peer.standing.subjects) return peer;
+      const last = before.clusters.find(({ tag }) => tag === peer.tag)?.standing.subjects;
+      const subjects = last?.filter((subject) => this.#index.has(subject));
+      return subjects?.length ? { ...peer, standing: { ...peer.standing, subjects } } : peer;
+    });
+  }
+
   withoutOldDrains(peers: readonly ClusterStanding[]): readonly ClusterStanding[] {
     return this.#options.orders ? withoutOldDrains(peers, this.#wouldHave) : peers;
   }

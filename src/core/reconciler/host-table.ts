@@ -104,7 +104,10 @@ export class HostTable {
     const { policy, follows } = revised;
     this.#departed.forget(host);
     const followed = this.#follow(host, policy, memory?.peers) ? peers.standings(host) : known;
-    const heard = withLastKnown(followed, memory?.lastKnown ?? unheardIn(before));
+    const heard = withLastKnown(
+      this.#orders.withLastSubjects(followed, before),
+      memory?.lastKnown ?? unheardIn(before),
+    );
     const externals = this.externals.of(host, policy, namespaceOf(routes[0]?.key) ?? '', heard, memory);
     const elsewhere = joined(this.#orders.withoutOldDrains(heard), externals.members);
     const keys = routes.map(({ key }) => key);
@@ -173,7 +176,7 @@ export class HostTable {
     const unsure = known.some(({ heard }) => heard !== 'link');
     if (holder) this.#departed.forget(host);
     const policy = holder?.policy ?? this.#departed.policyOf(host, unsure ? before?.policy : undefined, served);
-    const heard = this.#follow(host, policy) ? peers.standings(host) : known;
+    const heard = this.#orders.withLastSubjects(this.#follow(host, policy) ? peers.standings(host) : known, before);
     if (!policy || !(holder || served)) return undefined;
     const policyFrom = holder?.tag ?? before?.policyFrom ?? scope.tag;
     // Its namespace is not known here, and its probes must not use up the share that judges silent peers.

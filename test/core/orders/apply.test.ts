@@ -76,6 +76,26 @@ describe('a drain', () => {
     expect(site.order({ subject: 'namespace/theirs', cluster: 'eu', withdrawn: true }).answer()).toEqual([EU]);
   });
 
+  it('for one host is not stretched to another by a peer', () => {
+    const subject = 'host/other.cloud.example.com';
+    const site = started().order({ subject, cluster: 'eu' });
+    expect(site.hear('us', { ...up(US), subjects: [subject] }).answer()).toEqual([EU]);
+  });
+
+  it.each(['poll', 'held', 'expired'])('still covers a host when the peer that said so is %s', (heard) => {
+    const [host, subject] = ['theirs.cloud.example.com', 'namespace/theirs'];
+    const { policy } = stateOf(started());
+    const site = started().order({ subject, cluster: 'us' });
+    site.hear('us', up(US), { host, policy, heard: 'link' });
+    const link = (more) => site.hear('za', { ...up(ZA), ...more }, { host, policy, heard: 'link' });
+    const lose = () => site.hear('za', up(ZA), { host, policy, heard });
+    expect(link({ subjects: [subject] }).answer(host)).toEqual([ZA]);
+    expect(lose().answer(host)).toEqual([ZA]);
+    expect(link().answer(host)).toEqual([US]);
+    link({ subjects: [subject] });
+    expect(lose().order({ subject, cluster: 'us', withdrawn: true }).answer(host)).toEqual([US]);
+  });
+
   it('keeps externals, silent peers and dead ones out of every last resort', () => {
     const site = started({ ...FAILOVER, 'when-all-down': 'all', external: `cdn=${CDN}` }).apply(pods(false));
     site.hear('us', up(US), { heard: 'expired' }).hear('za', down(ZA));
