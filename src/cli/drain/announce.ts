@@ -10,9 +10,12 @@ import { PROBE_PREFIX } from '../orders/folder.ts';
 import { announce, give, retract } from '../orders/give.ts';
 import type { OrderRequest } from '../orders/request.ts';
 import { hostsText } from '../orders/text.ts';
+import { storedRivals } from './rivals.ts';
 
 export const FORCE_DRAINS = 'Nothing was drained; --force drains anyway';
 const POLL_MS = 50;
+/** A peer confirms through one replica, whose watch may not yet show a drain that another of its replicas has checked. */
+const SETTLE_MS = 500;
 /** Leaves time to write the drain before the announcement lapses. */
 const PATIENCE_MS = (ORDER_LIMITS.announcementMs * 2) / 3;
 
@@ -36,13 +39,15 @@ export async function giveAnnounced(request: OrderRequest, order: DrainOrder, id
   const end = performance.now() + PATIENCE_MS;
   try {
     await announce(request, order, id);
-    for (;;) {
+    for (let settled = false; ; ) {
+      const stored = await storedRivals(request, order);
       const preview = await previewOf(request, { ...drainQuery(order), announcement: id });
-      const { objection, final } = judgeAnnounced(order, id, preview);
+      const { objection, final } = judgeAnnounced(order, id, preview, stored);
       const late = performance.now() > end;
-      if (!objection && !late) return await give(request, order, id);
+      if (!objection && !late && settled) return await give(request, order, id);
       if (final || late) throw new Error(`${objection ?? 'the check took too long'}. ${FORCE_DRAINS}`);
-      await setTimeout(POLL_MS);
+      settled = !objection;
+      await setTimeout(settled ? SETTLE_MS : POLL_MS);
       request.signal.throwIfAborted();
     }
   } catch (error) {
@@ -58,12 +63,17 @@ export function judgeAnnounced(
   order: DrainOrder,
   id: string,
   preview: OrderPreview,
+  stored?: { readonly ids: readonly string[]; readonly lagging: boolean },
 ): { objection?: string; final?: boolean } {
   const { known = false, unseenBy = [] } = preview.announcement ?? {};
   const rivals = rivalsIn(preview);
   if (!known) return { objection: 'the controller has not seen the announcement of the drain' };
   const objection = strandedText(order, preview);
   if (objection) return { objection, final: rivals.length === 0 || rivals.some((rival) => rival.id < id) };
+  const counted = [id, ...(preview.announcement?.rivals.map((rival) => rival.id) ?? [])];
+  if (stored?.lagging || stored?.ids.some((each) => !counted.includes(each))) {
+    return { objection: 'the controller has not seen another drain that was just given in this cluster' };
+  }
   if (unseenBy.length === 0) return {};
   return { objection: `${unseenBy.join(', ')} did not confirm the announcement, and may be draining too` };
 }

@@ -160,11 +160,11 @@ function explainRefusal({ namespace }: OrderRequest, name: string, error: unknow
 }
 
 /** The right to one of the two ConfigMaps does not bring that to the other. */
-function unlessForbidden(error: unknown): undefined {
+export function unlessForbidden(error: unknown): undefined {
   if (!hasStatus(error, 403)) throw error;
 }
 
-function hasEnded({ withdrawn, until = Infinity }: Pick<Order, 'withdrawn' | 'until'>, now: number): boolean {
+export function hasEnded({ withdrawn, until = Infinity }: Pick<Order, 'withdrawn' | 'until'>, now: number): boolean {
   return withdrawn === true || until <= now;
 }
 

@@ -108,6 +108,8 @@ export type PolicyJson = {
   readonly fallback?: readonly string[];
   readonly failbackDelaySeconds: number;
   readonly splitBrainSeconds: number;
+  /** From `policy-revision`. Absent for 0. */
+  readonly revision?: number;
 };
 
 /** One of this cluster's routes, judged alone for the host. */

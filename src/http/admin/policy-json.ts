@@ -15,6 +15,7 @@ export function policyJson(policy: Policy): Omit<PolicyJson, 'from'> {
     ...(whenAllDown.type === 'alias' && { fallback: [whenAllDown.hostname] }),
     failbackDelaySeconds,
     splitBrainSeconds,
+    ...(policy.revision && { revision: policy.revision }),
   };
 }
 

@@ -6,6 +6,7 @@ import { giveAnnounced, judgeAnnounced } from '../../../src/cli/drain/announce.t
 import { needOrders } from '../../../src/cli/orders/checks.ts';
 import { FolderShelf } from '../../../src/cli/orders/folder.ts';
 import { give } from '../../../src/cli/orders/give.ts';
+import { waitForEffect } from '../../../src/cli/orders/wait.ts';
 import { announcementEntry, orderEntry, readOrderEntries } from '../../../src/core/orders/stored.ts';
 import { orderJson } from '../../../src/http/admin/order-json.ts';
 
@@ -123,4 +124,38 @@ it('removes its announcement when interrupted', async () => {
   const giving = giveAnnounced({ ...request, admin: { get }, signal: interrupt.signal }, drain('a'), 'id');
   await expect(giving).rejects.toThrow(/interrupted/);
   expect([Object.keys(during), await request.shelf.read(ORDERS)]).toEqual([['announcement.id'], {}]);
+});
+
+it('refuses a drain whose rival shows only after the check first passed', async () => {
+  const answers = [preview(0), preview(1, { rivals: [{ id: 'a', cluster: 'za' }] })];
+  const request = { ...site(), admin: { get: async () => answers.shift() } };
+  await expect(giveAnnounced(request, drain('a'), 'b')).rejects.toThrow(/counting the drain of za/);
+  expect(await request.shelf.read(ORDERS)).toEqual({});
+});
+
+const ownDrain = drain('', { subject: 'all', cluster: 'eu', local: true, at: NOW });
+
+it.each([
+  ['announcement', announcementEntry({ id: 'a', subject: 'all', cluster: 'eu', origin: 'eu', at: NOW })],
+  ['drain', orderEntry(ownDrain)],
+])('does not pass while the controller lacks a local %s that is stored', async (_, entry) => {
+  const answers = [preview(0), preview(0), preview(1)];
+  const get = async (path) => (path === 'orders' ? { items: [] } : answers.shift());
+  const request = { ...site(), admin: { get } };
+  await request.shelf.update('gslb-lite-drain', () => entriesOf([entry]));
+  await expect(giveAnnounced(request, drain('a'), 'b')).rejects.toThrow(/last eligible/);
+});
+
+it('passes beside a stored drain that the controller has', async () => {
+  const get = async (path) => (path === 'orders' ? { items: [listed(ownDrain, 'inForce')] } : preview(0));
+  const request = { ...site(), admin: { get } };
+  await request.shelf.update('gslb-lite-drain', () => entriesOf([orderEntry(ownDrain)]));
+  expect(await giveAnnounced(request, drain('a'), 'b')).toMatchObject({ version: 1 });
+});
+
+it('names ORDERS_FROM when it has waited in vain for a linked peer, and not for the controller', async () => {
+  const order = drain('a', { version: 1 });
+  const wait = (items) => waitForEffect({ ...site(), admin: { get: async () => ({ items }) } }, [order], 0, 0);
+  await expect(wait([listed(order, 'inForce', ['za'])])).rejects.toThrow(/by za.*ORDERS_FROM leaves out eu/);
+  await expect(wait([])).rejects.toThrow(/not reached the controller$/);
 });

@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { endpointSlice, ingress, service } from '../../../local-playground/lab/objects.ts';
 import { HANDOVER_MS } from '../../../src/core/reconciler/revision.ts';
+import { policyJson } from '../../../src/http/admin/policy-json.ts';
 import { readPolicy, readStanding } from '../../../src/peers/core/fact-schemas.ts';
 import { down, HOST, up, World } from './world.ts';
 
@@ -257,3 +258,16 @@ describe('policy-revision', () => {
     expect(eu.followed.get(HOST).probe.port).toBe(443);
   });
 });
+
+it.each([
+  ['us', 'us', 1],
+  ['za', 'eu', undefined],
+  ['none', 'eu', undefined],
+])(
+  "with ORDERS_FROM=%s, a revision in us leaves eu naming %s, and the API's policy says %s",
+  (from, primary, revision) => {
+    const eu = cluster('eu', failover('eu'), { ORDERS_FROM: from });
+    tell(eu, 'us', frameOf(cluster('us', failover('us', 1)))).wait(HANDOVER_MS);
+    expect([named(eu), policyJson(stateOf(eu).policy).revision]).toEqual([primary, revision]);
+  },
+);
