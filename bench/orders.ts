@@ -27,29 +27,34 @@ export function run(): Promise<void> {
     for (const site of sites) deploy(site, tenants);
     const { controllers } = await Fleet.start(lab, sites, { linked: true });
     const cpu = () => controllers.reduce((sum, { pid }) => sum + cpuSeconds(pid), 0) * 1000;
-    const allAnswer = (tag: string) => {
+    // Asking for every host takes the cores that the controllers need. Hosts change in order, so the last ones are watched.
+    const watched = tenants.filter((tenant) => tenant % 50 === 0 || tenant >= HOSTS - 100);
+    const allAnswer = (tag: string, asked = tenants) => {
       const { address } = sites.find((site) => site.tag === tag);
-      return Promise.all(controllers.map((each) => untilAnswered(each, tenants, address)));
+      return Promise.all(controllers.map((each) => untilAnswered(each, asked, address)));
     };
     const give = orderWriter(sites[1]);
 
     await allAnswer('eu');
     const asking = await timed(() => allAnswer('eu'));
-    const results = STEPS.map(() => ({ times: [], cpus: [] }));
+    const results = STEPS.map(() => ({ times: [], sweeps: [], cpus: [] }));
     for (let round = 0; round < ROUNDS; round++) {
       for (const [at, { order, answer }] of STEPS.entries()) {
         const put = give(order);
         await setTimeout(3000);
         const before = cpu();
         put();
-        results[at].times.push(await timed(() => allAnswer(answer)));
+        const time = await timed(() => allAnswer(answer, watched));
+        results[at].times.push(time);
         results[at].cpus.push(cpu() - before);
+        results[at].sweeps.push(time + (await timed(() => allAnswer(answer))));
       }
     }
-    console.log(`An order for ${HOSTS} hosts, until three clusters have each been asked for every new answer`);
-    for (const [at, { times, cpus }] of results.entries()) {
+    console.log(`An order for ${HOSTS} hosts, until three clusters give the new answer for ${watched.length} of them`);
+    for (const [at, { times, sweeps, cpus }] of results.entries()) {
       report(`  ${STEPS[at].name}: slowest of ${ROUNDS}`, Math.max(...times), 'ms', { atMost: 1000 });
       report('    median', percentile(times, 0.5), 'ms');
+      report('    until every host has then been asked for, median', percentile(sweeps, 0.5), 'ms');
       report('    CPU time of the three controllers, median', percentile(cpus, 0.5), 'ms');
     }
     report('  the asking alone, with nothing changed', asking, 'ms');

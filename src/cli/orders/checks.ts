@@ -53,7 +53,9 @@ export async function coversNothing({ admin, subject }: OrderRequest, { covered 
   if (covered.count > 0) return undefined;
   const hosts = admin ? await getAll<Host>(admin, 'hosts').catch(() => []) : [];
   const meant = meantSubject(subject, hosts.flatMap(subjectsOf));
-  const hint = meant ? ` (did you mean ${subjectText(meant)}?)` : ' (`gslb-lite status` lists them)';
+  const hint = meant
+    ? ` (did you mean ${subjectText(meant)}?)`
+    : ' here (name a hostname, which `gslb-lite status` lists)';
   return `${subjectText(subject)} covers no host${hint}`;
 }
 

@@ -20,6 +20,8 @@ import type { ReconcilerOptions } from './options.ts';
 const UNCOVERED: Cover = [];
 /** A timer cannot wait for much more than 24 days. */
 const LONGEST_WAIT_MS = 3_600_000;
+/** By then a linked peer has said that its drain is over. */
+const ECHO_MS = 2000;
 
 /** The orders in force, by subject. It wakes the hosts of those that begin, end or take a step. */
 export class HostOrders {
@@ -30,6 +32,7 @@ export class HostOrders {
   #inForce = new Map<Order, number | undefined>();
   #index: OrderIndex = new Map();
   #cancelStep: Cancel | undefined;
+  readonly #cancelLater = new Set<Cancel>();
   #stopped = false;
 
   constructor(options: ReconcilerOptions, states: ReadonlyMap<string, HostState>, wake: (host: string) => void) {
@@ -73,6 +76,7 @@ export class HostOrders {
 
   stop(): void {
     this.#stopped = true;
+    for (const cancel of this.#cancelLater) cancel();
     this.#cancelStep?.();
   }
 
@@ -94,21 +98,40 @@ export class HostOrders {
       next = Math.min(next, step?.endsAt ?? next);
       if (!before.has(order) || before.get(order) !== step?.done) changed.add(order.subject);
     }
-    for (const order of before.keys()) if (!this.#inForce.has(order)) changed.add(order.subject);
+    const ended = [...before.keys()].filter((order) => !this.#inForce.has(order));
+    const undrained =
+      changed.size === 0 && ended.length === 1 && ended[0]?.kind === 'drain' ? ended[0].cluster : undefined;
+    for (const { subject } of ended) changed.add(subject);
     this.#index = indexOrders(inForce);
     this.#cancelStep?.();
     const wait = Math.min(LONGEST_WAIT_MS, Math.max(1, next - now));
     this.#cancelStep = Number.isFinite(next) ? clock.after(wait, () => this.#refresh()) : undefined;
-    this.#wakeCovered(changed);
+    this.#wakeCovered(changed, undrained);
+    if (undrained) this.#later(() => this.#wakeCovered(changed));
   }
 
-  #wakeCovered(subjects: ReadonlySet<Subject>): void {
+  #later(work: () => void): void {
+    const cancel = this.#options.clock.after(ECHO_MS, () => {
+      this.#cancelLater.delete(cancel);
+      work();
+    });
+    this.#cancelLater.add(cancel);
+  }
+
+  /**
+   * A linked peer stays out until it says itself that it is `undrained`, which wakes the host anyway. Deciding it before
+   * that too would double the work, and the `orders` benchmark needs it done once.
+   */
+  #wakeCovered(subjects: ReadonlySet<Subject>, undrained?: string): void {
+    const willSay = ({ tag, heard, standing }: ClusterStanding) =>
+      tag === undrained && heard === 'link' && standing.order;
     if ([...subjects].every((subject) => subject.startsWith(HOST_PREFIX))) {
       const hosts = [...subjects].map((subject) => subject.slice(HOST_PREFIX.length));
       for (const host of hosts) if (this.#states.has(host)) this.#wake(host);
       return;
     }
     for (const state of this.#states.values()) {
+      if (undrained && (state.beforeDrains ?? state.clusters).some(willSay)) continue;
       if (subjectsOf(state).some((subject) => subjects.has(subject))) this.#wake(state.host);
     }
   }

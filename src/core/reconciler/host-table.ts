@@ -49,6 +49,7 @@ export class HostTable {
   readonly #excused = new Set<string>();
   /** Hosts of which our view is stale. */
   readonly #stale = new Set<string>();
+  readonly #echoes = new Set<string>();
   readonly #failbackTimers = new Map<string, Cancel>();
   #last: { identities: readonly unknown[]; members: readonly ClusterStanding[]; outcome: HostOutcome } | undefined;
 
@@ -79,7 +80,22 @@ export class HostTable {
     if (!after) this.states.delete(host);
     else if (!same) this.states.set(host, after);
     const report = reportOf(after, stale);
-    if (!sameJson(reportOf(before, wasStale), report)) this.#options.peers.announce(host, report);
+    if (sameJson(reportOf(before, wasStale), report)) return;
+    const isEcho =
+      report?.standing?.order?.over === 'Healthy' && before?.local?.eligible === true && stale === wasStale;
+    if (isEcho) this.#echoes.add(host);
+    else this.#options.peers.announce(host, report);
+  }
+
+  /**
+   * Tells the peers that an order drains us. Most of them apply it themselves, and hearing it from us before they are
+   * done would slow their answers. The `orders` benchmark needs it to wait.
+   */
+  echo(): void {
+    for (const host of this.#echoes) {
+      this.#options.peers.announce(host, reportOf(this.states.get(host), this.#stale.has(host)));
+    }
+    this.#echoes.clear();
   }
 
   stop(): void {

@@ -182,6 +182,7 @@ export class Reconciler implements ReconcilerView {
     const woken = inTurn(this.#dirtyHosts, updateHost);
     const resumed = inTurn(this.#deferredHosts, updateHost, (owner) => !this.#mayBeClaimed(owner));
     for (const key of changedRoutes) this.#emit({ type: 'route', key });
+    if (this.#dirtyHosts.isEmpty || !this.inBurst) this.#hosts.echo();
     if (hosts.size + woken + resumed >= SLICE || clock.now() - startedAt >= SLICE_MS) {
       this.#burst.note(startedAt, clock.now());
     }

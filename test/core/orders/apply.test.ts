@@ -28,6 +28,13 @@ const shift = (parts, more) => ({ kind: 'shift', shares: weights(parts), ...more
 const records = ({ reconciler }) => renderDnsEndpoint(reconciler.routes.get(ROUTE), reconciler).spec.endpoints;
 
 describe('a drain', () => {
+  it('that has ended is no longer shown, though a linked peer goes on saying that it is drained', () => {
+    const drained = { ...down(US), reason: 'Drained', order: { origin: 'eu', over: 'Healthy' } };
+    const site = started().order({ cluster: 'us' }).hear('us', drained, { heard: 'link' });
+    expect(stateOf(site).orders).toHaveLength(1);
+    expect(stateOf(site.order({ cluster: 'us', withdrawn: true }).wait(2100)).orders).toBeUndefined();
+  });
+
   it('in the drain ConfigMap ends at its time', () => {
     const site = started();
     const at = site.clock.now();
