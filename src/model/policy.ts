@@ -30,6 +30,10 @@ export type Policy = {
   readonly probe?: Probe;
   readonly splitBrainSeconds: number;
   readonly failbackDelaySeconds: number;
+  /** `failback: manual`. */
+  readonly manualFailback?: true;
+  readonly group?: string;
+  readonly quorum?: true;
   readonly share?: Share;
   readonly geoMap?: readonly GeoRule[];
   /** Sorted by tag. */

@@ -13,6 +13,8 @@ export type Scope = {
   readonly peerTags: readonly string[];
   /** ORDERS_FROM: the peers whose orders and Policy revisions count here. Absent for all. */
   readonly ordersFrom?: readonly string[];
+  /** WITNESS_TAGS: the members, perhaps this one, that vote and relay and are no name servers. */
+  readonly witnessTags?: readonly string[];
   readonly zones: readonly Zone[];
   readonly namespace: string;
   readonly exposedIps: readonly string[];

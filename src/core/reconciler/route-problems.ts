@@ -24,6 +24,9 @@ const POLICY_PARTS: Readonly<Record<PolicyPart, string>> = {
   failbackDelaySeconds: 'failback-delay-seconds',
   share: 'weights, weight-mode or weight-by',
   geoMap: 'geo-map',
+  manualFailback: 'failback',
+  group: 'group',
+  quorum: 'quorum',
   externals: 'external',
 };
 
