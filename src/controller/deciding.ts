@@ -4,14 +4,19 @@ import { DnsClient } from '../dns/client/client.ts';
 import { createResolver } from '../dns/client/resolver.ts';
 import { startResponder } from '../dns/server/responder.ts';
 import { serveStaticRecords } from '../dns/static/serve.ts';
-import type { HostnameResolver } from '../model/ports.ts';
+import type { HostnameResolver, Prober } from '../model/ports.ts';
 import { startPeers } from '../peers/peers.ts';
 import { networkCheck } from '../probes/check.ts';
 import { ProbeScheduler } from '../probes/prober.ts';
 import { discoversPeers, watchNameServers } from '../publish/delegation/name-servers.ts';
+import { isWitness } from '../runtime/settings/witnesses.ts';
 import type { Tracing } from '../runtime/tracing.ts';
 import { serveAnswers } from './answers.ts';
 import type { Runtime } from './runtime.ts';
+
+const NO_PROBES: Prober = {
+  watch: () => ({ current: () => ({ state: 'refused', detail: 'a witness sends no probes' }), stop() {} }),
+};
 
 /** What every replica runs: from the cache, the probes and the peers to the answers. The reconciler is not started. */
 export async function startDeciding(runtime: Runtime, orders: OrderBook, tracing: Tracing | undefined) {
@@ -26,13 +31,14 @@ export async function startDeciding(runtime: Runtime, orders: OrderBook, tracing
     createResolver({ client: dns, servers, systemFallback, bothFamilies, clock, log });
   const hostnameServers = resolvers.length > 0 ? resolvers : parentServers;
   const resolver = resolverOf(hostnameServers, resolvers.length === 0);
-  const prober = new ProbeScheduler({
+  const scheduler = new ProbeScheduler({
     ...probes,
     check: networkCheck(probes.caFile),
     clock,
     random: Math.random,
     signal,
   });
+  const prober = isWitness(settings) ? NO_PROBES : scheduler;
   const peers = await startPeers({
     settings,
     dns,
@@ -70,7 +76,7 @@ export async function startDeciding(runtime: Runtime, orders: OrderBook, tracing
     clock,
     log,
     signal,
-    peers: () => peers.status(),
+    peers: () => peers.status().filter(({ witness }) => !witness),
     onChange(zone, names, discoveredTags) {
       responder.setNameServers(zone, names, settings.delegation.ttl);
       if (discoveredTags) peers.setTags(discoveredTags);
@@ -80,5 +86,5 @@ export async function startDeciding(runtime: Runtime, orders: OrderBook, tracing
   const peersKnown = discoversPeers(settings) ? nameServersRead : Promise.resolve();
   // Half a lookup must not replace our own glue.
   const ownGlueResolver = resolverOf(hostnameServers, resolvers.length === 0, true);
-  return { peersKnown, reconciler, responder, peers, prober, ownGlueResolver };
+  return { peersKnown, reconciler, responder, peers, prober: scheduler, ownGlueResolver };
 }

@@ -13,6 +13,7 @@ import { STALE_MS } from '../model/time.ts';
 import { DELEGATION_KINDS } from '../publish/delegation/delegation.ts';
 import { providerOf } from '../publish/delegation/providers.ts';
 import type { Settings } from '../runtime/settings/settings.ts';
+import { isWitness } from '../runtime/settings/witnesses.ts';
 import type { Tracing } from '../runtime/tracing.ts';
 import type { Runtime } from './runtime.ts';
 
@@ -21,13 +22,16 @@ export type Origin = KubeOptions & {
   readonly manifests?: string;
 };
 
-/** Starts filling the store. */
+const NO_OBJECTS: Source = { synced: Promise.resolve(), staleMs: () => 0, kinds: () => [] };
+
+/** Starts filling the store. A witness's stays empty, wherever it runs. */
 export async function startObjects(
   runtime: Runtime,
   origin: Origin,
   tracing: Tracing | undefined,
 ): Promise<{ source: Source; client?: ApiClient }> {
   const { settings, mappers, store, clock, log, signal } = runtime;
+  if (isWitness(settings)) return { source: NO_OBJECTS };
   const requests = watchRequests(settings, mappers);
   if (origin.manifests !== undefined) {
     const { watchManifests } = await import('../kube/manifests/source.ts');

@@ -13,7 +13,7 @@ export type PeerResolvers = {
 };
 
 type AddressBookOptions = PeerResolvers & {
-  readonly settings: Pick<Settings, 'zones' | 'peers' | 'delegation'>;
+  readonly settings: Pick<Settings, 'witnessTags' | 'zones' | 'peers' | 'delegation'>;
   onChange(tag: string): void;
 };
 
@@ -63,7 +63,7 @@ export class AddressBook {
       return { host, port, watch: ip ? fixed : by.watch(host, changed) };
     };
     const glue = () =>
-      zones.map((zone) =>
+      (settings.witnessTags?.includes(tag) ? [] : zones).map((zone) =>
         place({ host: nameServerName(delegation.gluePrefix, tag, zone), port: peers.dnsPort }, glueResolver),
       );
     const entry: BookEntry = {

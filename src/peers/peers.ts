@@ -16,7 +16,7 @@ import { UnsureGate } from './unsure-gate.ts';
 const MAX_PEERS_TO_ADOPT = 32;
 
 interface PeersOptions extends Pick<FleetPorts, 'prober' | 'clock' | 'log' | 'orders'>, PeerResolvers {
-  readonly settings: Pick<Settings, 'tag' | 'peerTags' | 'zones' | 'peers' | 'delegation'>;
+  readonly settings: Pick<Settings, 'tag' | 'peerTags' | 'witnessTags' | 'zones' | 'peers' | 'delegation'>;
   readonly dns: DnsClient;
   readonly signal: AbortSignal;
   /** Whether a remembered tag becomes a peer. Where peers are discovered, it may only be undiscovered as yet. */
@@ -51,6 +51,7 @@ export async function startPeers(options: PeersOptions): Promise<Peers> {
   const gate = new UnsureGate(clock, (unsure) => options.onUnsure?.(unsure));
   const fleet: Fleet = new Fleet({
     ownTag: settings.tag,
+    witnessTags: settings.witnessTags,
     zones: settings.zones,
     settings: settings.peers,
     ask: dnsAsker(options.dns),
@@ -70,7 +71,7 @@ export async function startPeers(options: PeersOptions): Promise<Peers> {
   function setTags(tags: readonly string[]): void {
     if (closing.signal.aborted) return;
     known = tags;
-    book.setTags(tags.filter((tag) => tag !== settings.tag));
+    book.setTags([...tags, ...(settings.witnessTags ?? [])].filter((tag) => tag !== settings.tag));
     fleet.setTags(tags);
     onAddresses(book.ips());
   }

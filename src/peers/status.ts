@@ -31,6 +31,8 @@ export type PeerState = 'pending' | 'up' | 'silent' | 'expired';
 
 export type PeerStatus = {
   readonly tag: string;
+  /** Present for a witness, which is no name server and has no Standings. */
+  readonly witness?: true;
   /** What feeds its Standings now. */
   readonly transport: 'link' | 'poll' | 'relay' | 'none';
   readonly state: PeerState;

@@ -174,6 +174,8 @@ export type Fault = { readonly reason: string; readonly message: string };
 
 export type PeerJson = {
   readonly tag: string;
+  /** Present for a witness, which is no cluster. */
+  readonly witness?: true;
   readonly transport: string;
   readonly state: string;
   readonly addresses: readonly string[];
@@ -220,6 +222,8 @@ export type Cluster = {
   readonly delegationProvider: string;
   /** From NAMESERVER_IPS or CLUSTER_EXPOSED_IPS. */
   readonly nameServerIps: readonly string[];
+  /** WITNESS_TAGS, which may hold its own. Absent when there is none. */
+  readonly witnesses?: readonly string[];
   readonly peerDnsPort: number;
   readonly peerLink: 'off' | 'optional' | 'required';
   readonly watches: readonly {

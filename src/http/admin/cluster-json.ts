@@ -31,6 +31,7 @@ export function clusterJson(sources: Sources, { counts }: Survey): Cluster {
     parentServers: settings.parentServers.map(formatHostPort),
     delegationProvider: settings.delegation.provider.type,
     nameServerIps: settings.delegation.nameServerIps,
+    witnesses: settings.witnessTags,
     peerDnsPort: settings.peers.dnsPort,
     peerLink: link ? (link.required ? 'required' : 'optional') : 'off',
     watches: source.kinds().map(({ kind, state, version, detail }) => ({ kind, state, version, detail })),
@@ -56,6 +57,7 @@ export function peerJson(peer: PeerStatus): PeerJson {
   const { tag, transport, state, addresses, linkAddresses, via, hosts, error } = peer;
   return {
     tag,
+    witness: peer.witness,
     transport,
     state,
     addresses,

@@ -30,7 +30,9 @@ export function listOrders({ orders, ordersDisabled, peers }: Sources, query: UR
     highestVersion,
     inForce: orders?.inForce().length ?? 0,
     disabled: disabled && { reason: disabled.reason, message: disabled.message },
-    unreached: peers().flatMap((peer) => (linked.includes(peer.tag) ? [] : { tag: peer.tag, why: whyUnreached(peer) })),
+    unreached: peers().flatMap((peer) =>
+      peer.witness || linked.includes(peer.tag) ? [] : { tag: peer.tag, why: whyUnreached(peer) },
+    ),
     faults: faults.map(({ where, reason, message }) => ({ where, reason, message })),
   };
 }

@@ -129,7 +129,7 @@ async function takeSurvey(sources: Sources): Promise<Survey> {
 
 /** Of every cluster, this one too. */
 export function clusterTags({ settings, peers }: Sources): string[] {
-  return [settings.tag, ...peers().map(({ tag }) => tag)].sort();
+  return [settings.tag, ...peers().map(({ tag }) => tag)].filter((tag) => !settings.witnessTags?.includes(tag)).sort();
 }
 
 export function problemKey({ severity, route, reason, message, host = '' }: RouteProblem): string {

@@ -27,6 +27,8 @@ export class Fleet implements PeerView, PeerFeed {
   readonly #followed = new Map<string, Policy>();
   /** Sorted by tag. */
   readonly #peers = new Map<string, Peer>();
+  /** The peers that are no witnesses. Only they have Standings. */
+  #clusters: readonly Peer[] = [];
   readonly #subscribers = new Set<Subscriber>();
   readonly #listeners: ((host: string) => void)[] = [];
   /** Our Reports, once they are complete. */
@@ -68,19 +70,23 @@ export class Fleet implements PeerView, PeerFeed {
   setTags(tags: readonly string[]): void {
     if (this.#closed) return;
     const before = new Map(this.#peers);
-    const wanted = sortedUnique(tags).filter((tag) => tag !== this.#context.ownTag);
+    const wanted = sortedUnique([...tags, ...(this.#context.witnessTags ?? [])]).filter(
+      (tag) => tag !== this.#context.ownTag,
+    );
     const added = wanted.filter((tag) => !before.has(tag));
     const removed = [...before.values()].filter(({ tag }) => !wanted.includes(tag));
     if (added.length + removed.length === 0) return;
     this.#peers.clear();
     for (const tag of wanted) this.#peers.set(tag, before.get(tag) ?? new Peer(tag, this.#context));
+    this.#clusters = [...this.#peers.values()].filter((peer) => !peer.isWitness);
     const touched = new Set([...this.#followed.keys(), ...removed.flatMap((peer) => peer.close())]);
     for (const { tag } of removed) {
       this.#context.onFirstHandChange(tag);
       this.#context.orders?.forget(tag);
     }
     for (const tag of added) {
-      for (const host of this.#followed.keys()) this.#peers.get(tag)?.follow(host, undefined);
+      const cluster = this.#clusters.find((peer) => peer.tag === tag);
+      for (const host of this.#followed.keys()) cluster?.follow(host, undefined);
       this.addressesChanged(tag);
     }
     for (const host of touched) this.#context.onStandingChange(host);
@@ -94,7 +100,7 @@ export class Fleet implements PeerView, PeerFeed {
 
   standings(host: string): readonly ClusterStanding[] {
     const standings: ClusterStanding[] = [];
-    for (const { ledger } of this.#peers.values()) standings.push(ledger.get(host));
+    for (const { ledger } of this.#clusters) standings.push(ledger.get(host));
     return this.#mixed && this.#isNew(host) ? standings.map((one) => this.#amongOlder(host, one)) : standings;
   }
 
@@ -103,7 +109,7 @@ export class Fleet implements PeerView, PeerFeed {
   }
 
   settled(): boolean {
-    return this.#ownTable !== undefined && [...this.#peers.values()].every((peer) => peer.settled);
+    return this.#ownTable !== undefined && this.#clusters.every((peer) => peer.settled);
   }
 
   /** Whether a name that we do not know may be a peer's host all the same, so that NXDOMAIN would be a guess. */
@@ -113,7 +119,7 @@ export class Fleet implements PeerView, PeerFeed {
 
   /** Hosts that a peer holds and that we do not follow yet. */
   *unfollowed(): Iterable<string> {
-    for (const { ledger } of this.#peers.values()) yield* ledger.unfollowed();
+    for (const { ledger } of this.#clusters) yield* ledger.unfollowed();
   }
 
   announce(host: string, report: Report | undefined): void {
@@ -129,7 +135,7 @@ export class Fleet implements PeerView, PeerFeed {
     if (this.#closed || (!remembered && policy === this.#followed.get(host))) return;
     if (policy) this.#followed.set(host, policy);
     else this.#followed.delete(host);
-    for (const peer of this.#peers.values()) {
+    for (const peer of this.#clusters) {
       peer.follow(host, policy && remembered && Object.hasOwn(remembered, peer.tag) ? remembered[peer.tag] : undefined);
     }
   }
@@ -175,14 +181,14 @@ export class Fleet implements PeerView, PeerFeed {
       this.#note(peer);
     }
     if (++this.#ticks % (TIMING.heartbeatMs / TIMING.tickMs) !== 0 || this.#subscribers.size === 0) return;
-    const hears = [...this.#peers.values()].flatMap((peer) => peer.witness ?? []);
+    const hears = [...this.#peers.values()].flatMap((peer) => peer.sighting ?? []);
     const heartbeat = encode({ type: 'heartbeat', hears });
     for (const subscriber of this.#subscribers) subscriber.beat(heartbeat);
   }
 
   #reviewVersions(): void {
     const wasMixed = this.#mixed;
-    this.#mixed = [...this.#peers.values()].some((peer) => peer.reduced || isOlder(peer));
+    this.#mixed = this.#clusters.some((peer) => peer.reduced || isOlder(peer));
     if (!wasMixed && !this.#mixed) return;
     for (const host of this.#followed.keys()) if (this.#isNew(host)) this.#context.onStandingChange(host);
   }
@@ -190,7 +196,7 @@ export class Fleet implements PeerView, PeerFeed {
   /** Whether versions matter to the host. Others cost no more in a mixed fleet than in any other. */
   #isNew(host: string): boolean {
     if (needsVersion2(this.#followed.get(host))) return true;
-    for (const { ledger } of this.#peers.values()) if (needsVersion2(ledger.get(host).policy)) return true;
+    for (const { ledger } of this.#clusters) if (needsVersion2(ledger.get(host).policy)) return true;
     return false;
   }
 
@@ -207,7 +213,7 @@ export class Fleet implements PeerView, PeerFeed {
   }
 
   #reviewUnsure(): void {
-    if (this.#unsure === [...this.#peers.values()].some((peer) => peer.doubt?.unsure)) return;
+    if (this.#unsure === this.#clusters.some((peer) => peer.doubt?.unsure)) return;
     this.#unsure = !this.#unsure;
     this.#context.onUnsure?.(this.#unsure);
   }

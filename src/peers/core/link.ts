@@ -13,7 +13,7 @@ import {
   ProtocolError,
   type Refusal,
   type Request,
-  type Witness,
+  type Sighting,
 } from './protocol.ts';
 import { TIMING } from './timing.ts';
 
@@ -40,7 +40,7 @@ type LinkConnection = {
   readonly inbox: Inbox;
   readonly relays: Set<string>;
   readonly dialledAt: number;
-  heartbeat?: { readonly hears: readonly Witness[]; readonly at: number };
+  heartbeat?: { readonly hears: readonly Sighting[]; readonly at: number };
   orders?: OrderReader;
   welcomed: boolean;
   frameAt: number;
@@ -107,10 +107,10 @@ export class Link {
   }
 
   /** When the peer last heard that cluster first-hand, by our clock. */
-  witnessed(tag: string): { readonly at: number; readonly linked: boolean } | undefined {
+  sighted(tag: string): { readonly at: number; readonly linked: boolean } | undefined {
     const heartbeat = this.#connection?.heartbeat;
-    const witness = heartbeat?.hears.find((heard) => heard.tag === tag);
-    return heartbeat && witness && { at: heartbeat.at - witness.agoMs, linked: witness.linked };
+    const sighting = heartbeat?.hears.find((heard) => heard.tag === tag);
+    return heartbeat && sighting && { at: heartbeat.at - sighting.agoMs, linked: sighting.linked };
   }
 
   /** Safe to repeat. A new connection relays nothing until it is asked again. */

@@ -10,7 +10,7 @@ import { Ledger } from './ledger.ts';
 import { Link } from './link.ts';
 import { Poller } from './poller.ts';
 import type { FleetPorts } from './ports.ts';
-import type { Witness } from './protocol.ts';
+import type { Sighting } from './protocol.ts';
 import { RelayChooser } from './relay-chooser.ts';
 import { TIMING } from './timing.ts';
 import { hearingOf } from './verdict.ts';
@@ -32,6 +32,8 @@ export type PeerContext = FleetPorts & {
 /** One other cluster. One source at a time feeds its ledger: the link, else polling, else a relay. */
 export class Peer {
   readonly tag: string;
+  /** A witness is linked, and relays. It is never polled, and no host is followed there. */
+  readonly isWitness: boolean;
   readonly ledger: Ledger;
   readonly link: Link | undefined;
   readonly doubt: Doubt | undefined;
@@ -61,11 +63,13 @@ export class Peer {
   constructor(tag: string, context: PeerContext) {
     const { clock, dial, settings, peers } = context;
     this.tag = tag;
+    this.isWitness = context.witnessTags?.includes(tag) ?? false;
     this.#context = context;
     this.#heardAt = this.#aliveAt = this.#linkedAt = this.#reviewedAt = clock.now();
     this.#relay = new RelayChooser(tag, peers, settings.link?.required ?? false);
     this.ledger = new Ledger({
       ...context,
+      followed: this.isWitness ? new Map() : context.followed,
       tag,
       timeoutMs: settings.timeoutSeconds * 1000,
       located: () => this.#located,
@@ -101,7 +105,7 @@ export class Peer {
     return this.#source?.origin.heard === 'relay' ? undefined : this.#source?.table;
   }
 
-  get witness(): Witness | undefined {
+  get sighting(): Sighting | undefined {
     if (!this.firstHand || this.#wallHeardAt === undefined) return undefined;
     // By the wall clock: after a pause of ours, what we heard before it is old.
     const agoMs = Math.round(this.#context.wallClock.now() - this.#wallHeardAt);
@@ -133,13 +137,13 @@ export class Peer {
     const now = clock.now();
     const linked = this.link?.tableOf(this.tag);
     if (!this.#located) this.#locate(now);
-    this.#keepPolling(!linked, now);
+    this.#keepPolling(!linked && !this.isWitness, now);
     this.#discountOwnFault(now);
     const polled = this.#poller?.answering ? this.ledger.polled : undefined;
-    const { witnessedAt, relayed } = this.#relay.review(now, this.#heardAt);
-    if (witnessedAt > this.#aliveAt) {
-      this.#aliveAt = witnessedAt;
-      this.#wallAliveAt = wallClock.now() - (now - witnessedAt);
+    const { sightedAt, relayed } = this.#relay.review(now, this.#heardAt);
+    if (sightedAt > this.#aliveAt) {
+      this.#aliveAt = sightedAt;
+      this.#wallAliveAt = wallClock.now() - (now - sightedAt);
     }
     this.#judge(now);
     if (linked) this.#feedFrom({ origin: { heard: 'link' }, table: linked });
@@ -161,8 +165,9 @@ export class Peer {
     const { dns, link } = this.#context.addressesOf(this.tag);
     return {
       tag: this.tag,
+      witness: this.isWitness || undefined,
       ...this.condition(),
-      addresses: dns.map(formatHostPort),
+      addresses: this.isWitness ? [] : dns.map(formatHostPort),
       linkAddresses: link.map(formatHostPort),
       linkVersion: this.link?.version,
       lastHeardAt: this.#wallAliveAt && Math.round(this.#wallAliveAt),

@@ -43,6 +43,8 @@ export type PeerAddresses = {
 
 export type FleetPorts = {
   readonly ownTag: string;
+  /** Each but our own is a peer, whatever `setTags` is given. */
+  readonly witnessTags?: readonly string[];
   readonly zones: readonly Zone[];
   readonly settings: PeerSettings;
   readonly clock: Clock;

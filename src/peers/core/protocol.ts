@@ -46,7 +46,7 @@ const batch = z.object({
 
 const orderName = z.string().check(z.overwrite((key) => key.slice(0, 1024)));
 
-const witness = z.object({ tag, agoMs: z.number().check(z.nonnegative()), linked: z.boolean() });
+const sighting = z.object({ tag, agoMs: z.number().check(z.nonnegative()), linked: z.boolean() });
 
 const refusal = z.object({
   type: z.literal('refuse'),
@@ -69,7 +69,7 @@ const notice = z.discriminatedUnion('type', [
   z.object({ type: z.literal('dropped'), tag }),
   /** From version 2. A key and its entry, or null when it is gone. Each entry is checked on its own. */
   z.object({ type: z.literal('orders'), changes: z.array(z.tuple([orderName, z.unknown()])), more: z.boolean() }),
-  z.object({ type: z.literal('heartbeat'), hears: z.array(witness).check(z.maxLength(MAX_PEERS)) }),
+  z.object({ type: z.literal('heartbeat'), hears: z.array(sighting).check(z.maxLength(MAX_PEERS)) }),
 ]);
 
 const anyFrame = z.object({ type: z.string() });
@@ -81,7 +81,7 @@ export type Notice = z.infer<typeof notice>;
 export type Batch = z.infer<typeof batch>;
 export type Refusal = z.infer<typeof refusal>;
 /** A cluster that the sender hears first-hand. */
-export type Witness = z.infer<typeof witness>;
+export type Sighting = z.infer<typeof sighting>;
 
 export class ProtocolError extends Error {}
 

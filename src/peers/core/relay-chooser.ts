@@ -6,7 +6,7 @@ type RelayCandidate = { readonly via: string; readonly link: Link; readonly at: 
 
 type RelayOutcome = {
   /** The last time that any linked peer heard the cluster. */
-  readonly witnessedAt: number;
+  readonly sightedAt: number;
   readonly relayed?: Feed;
 };
 
@@ -28,11 +28,11 @@ export class RelayChooser {
   review(now: number, heardAt: number): RelayOutcome {
     if (now - heardAt < TIMING.quietMs) {
       this.release();
-      return { witnessedAt: heardAt };
+      return { sightedAt: heardAt };
     }
     const candidates = this.#candidates();
-    const witnessedAt = Math.max(heardAt, ...candidates.map(({ at }) => at));
-    // A snapshot holds up the heartbeats behind it, so the witness grows old through no fault of the relay.
+    const sightedAt = Math.max(heardAt, ...candidates.map(({ at }) => at));
+    // A snapshot holds up the heartbeats behind it, so the sighting grows old through no fault of the relay.
     const isCurrent = ({ link, at }: RelayCandidate): boolean =>
       now - at < TIMING.silentMs || (link === this.#chosen && link.inSnapshot);
     const usable = candidates.filter(
@@ -42,16 +42,16 @@ export class RelayChooser {
     const best = usable.some(({ linked }) => linked) ? usable.filter(({ linked }) => linked) : usable;
     const choice = best.find(({ link }) => link === this.#chosen) ?? best.sort((a, b) => b.at - a.at)[0];
     if (choice?.link !== this.#chosen) this.release();
-    if (!choice) return { witnessedAt };
+    if (!choice) return { sightedAt };
     this.#chosen = choice.link;
     choice.link.relay(this.#tag, true);
     const table = choice.link.tableOf(this.#tag);
-    // Only with a fresh witness: hosts that were heard while the peer counts as silent would never expire.
+    // Only with a fresh sighting: hosts that were heard while the peer counts as silent would never expire.
     const trusted = table && now - choice.at < TIMING.silentMs && (table.complete || !this.#linkedOnly);
-    if (!trusted) return { witnessedAt };
+    if (!trusted) return { sightedAt };
     // A relay that polls has the Policies from earlier, and may itself have had them from an older relay.
     const reduces = choice.link.version === 1 || !table.complete;
-    return { witnessedAt, relayed: { origin: { heard: 'relay', via: choice.via }, table, reduces } };
+    return { sightedAt, relayed: { origin: { heard: 'relay', via: choice.via }, table, reduces } };
   }
 
   release(): void {
@@ -62,8 +62,8 @@ export class RelayChooser {
   #candidates(): RelayCandidate[] {
     const candidates: RelayCandidate[] = [];
     for (const [via, { link }] of this.#peers) {
-      const witnessed = via === this.#tag ? undefined : link?.witnessed(this.#tag);
-      if (link && witnessed && (witnessed.linked || !this.#linkedOnly)) candidates.push({ via, link, ...witnessed });
+      const sighted = via === this.#tag ? undefined : link?.sighted(this.#tag);
+      if (link && sighted && (sighted.linked || !this.#linkedOnly)) candidates.push({ via, link, ...sighted });
     }
     return candidates;
   }

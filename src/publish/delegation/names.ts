@@ -2,7 +2,7 @@ import { sortedUnique } from '../../model/collections.ts';
 import { isGeoTag, nameServerName, type Zone } from '../../model/names.ts';
 import type { Settings } from '../../runtime/settings/settings.ts';
 
-type Naming = Pick<Settings, 'tag' | 'peerTags'> & {
+type Naming = Pick<Settings, 'tag' | 'peerTags' | 'witnessTags'> & {
   readonly delegation: Pick<Settings['delegation'], 'gluePrefix'>;
 };
 
@@ -15,12 +15,12 @@ export function configuredNameServers({ tag, peerTags, delegation }: Naming, zon
   return sortedUnique([tag, ...peerTags].map((each) => nameServerName(delegation.gluePrefix, each, zone)));
 }
 
-/** The tags of the other clusters among these name servers, sorted. A name of any other form is nobody's. */
-export function peerTagsIn(names: readonly string[], { tag, delegation }: Naming, zone: Zone): string[] {
+/** The tags of the other clusters among these name servers, sorted. A witness's name, or one of any other form, is nobody's. */
+export function peerTagsIn(names: readonly string[], { tag, witnessTags, delegation }: Naming, zone: Zone): string[] {
   const prefix = delegation.gluePrefix;
   const suffix = nameServerName('', '', zone);
   const tags = names
     .filter((name) => name.startsWith(prefix) && name.endsWith(suffix))
     .map((name) => name.slice(prefix.length, -suffix.length));
-  return sortedUnique(tags.filter((each) => isGeoTag(each) && each !== tag));
+  return sortedUnique(tags.filter((each) => isGeoTag(each) && each !== tag && !witnessTags?.includes(each)));
 }

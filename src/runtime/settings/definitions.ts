@@ -10,6 +10,7 @@ export const DEFINITIONS = {
   CLUSTER_GEO_TAG: { help: "this cluster's tag, such as eu (required)" },
   EXT_GSLB_CLUSTERS_GEO_TAGS: { help: "the other clusters' tags" },
   ORDERS_FROM: { help: 'the peers whose orders and Policy revisions count here: tags, all or none', fallback: 'all' },
+  WITNESS_TAGS: { help: 'the members, perhaps this one, that vote and relay and are no name servers' },
   DNS_ZONE: { help: 'the delegated zone, such as cloud.example.com (required, or DNS_ZONES)' },
   EDGE_DNS_ZONE: { help: 'the parent of DNS_ZONE, such as example.com' },
   DNS_ZONES: { help: 'several zones, as parent:zone[:negativeTtl] joined by ;' },

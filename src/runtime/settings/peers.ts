@@ -8,13 +8,18 @@ import { integer, listener, listOf, oneOf, pairOf, port, seconds, server, tag, t
 const MIN_KEY_LENGTH = 32;
 const MAX_PEERS = 100;
 
-export function readPeers(reader: Reader, ownTag: string): { tags: string[]; peers: PeerSettings } {
+export function readPeers(
+  reader: Reader,
+  ownTag: string,
+): { tags: string[]; witnesses: string[]; peers: PeerSettings } {
+  const witnesses = sortedUnique(reader.get('WITNESS_TAGS', listOf(tag)));
   const listed = reader.optional('EXT_GSLB_CLUSTERS_GEO_TAGS', listOf(tag));
   const addressesIn = (variable: Variable, defaultPort: number): Map<string, HostPort[]> => {
     const addresses = new Map<string, HostPort[]>();
     for (const [peer, address] of reader.get(variable, listOf(pairOf('tag=host:port', tag, server(defaultPort))))) {
       if (peer === ownTag) continue;
-      if (listed && !listed.includes(peer)) reader.fault(variable, `${peer} is not in EXT_GSLB_CLUSTERS_GEO_TAGS`);
+      if (listed && !listed.includes(peer) && !witnesses.includes(peer))
+        reader.fault(variable, `${peer} is not in EXT_GSLB_CLUSTERS_GEO_TAGS`);
       addresses.set(peer, [...(addresses.get(peer) ?? []), address]);
     }
     return addresses;
@@ -34,10 +39,13 @@ export function readPeers(reader: Reader, ownTag: string): { tags: string[]; pee
   if (link.required && !linked) reader.fault('PEER_LINK', 'required needs PEER_KEY or PEER_KEY_FILE');
 
   const named = listed ?? [...addresses.keys(), ...link.addresses.keys()];
-  const tags = sortedUnique(named).filter((peer) => peer !== ownTag);
+  const tags = sortedUnique(named).filter((peer) => peer !== ownTag && !witnesses.includes(peer));
   if (tags.length > MAX_PEERS) reader.fault('EXT_GSLB_CLUSTERS_GEO_TAGS', `lists more than ${MAX_PEERS} peers`);
+  else if (tags.length + witnesses.filter((one) => one !== ownTag).length > MAX_PEERS)
+    reader.fault('WITNESS_TAGS', `makes more than ${MAX_PEERS} peers`);
   return {
     tags,
+    witnesses,
     peers: {
       addresses,
       dnsPort,
@@ -45,7 +53,8 @@ export function readPeers(reader: Reader, ownTag: string): { tags: string[]; pee
       // 0 means "on events only" in k8gb. Peers send no events by DNS, so they are polled all the same.
       maxPollWaitSeconds: reader.get('RECONCILE_REQUEUE_SECONDS', seconds(0, 86400)) || 30,
       timeoutSeconds: reader.get('PEER_TIMEOUT_SECONDS', seconds(1, 86400)),
-      link: linked ? link : undefined,
+      // A witness polls nobody.
+      link: linked ? { ...link, required: link.required || witnesses.includes(ownTag) } : undefined,
     },
   };
 }

@@ -7,6 +7,7 @@ import { Reader } from './reader.ts';
 import type { DnsSettings, RouteSettings, Settings, WebhookSettings } from './settings.ts';
 import * as value from './values.ts';
 import { labelSelector } from './values.ts';
+import { checkWitnesses } from './witnesses.ts';
 import { checkDelegationNames, checkNameServerNames, readZones } from './zones.ts';
 
 export class SettingsError extends Error {
@@ -24,7 +25,7 @@ export function readSettings(environment: Environment, { offline = false } = {})
   const tag = reader.required('CLUSTER_GEO_TAG', value.tag);
   const namespace = reader.get('POD_NAMESPACE', value.objectName);
   const exposedIps = sortedUnique(reader.get('CLUSTER_EXPOSED_IPS', value.listOf(value.ip)));
-  const { tags: peerTags, peers } = readPeers(reader, tag);
+  const { tags: peerTags, witnesses, peers } = readPeers(reader, tag);
   const delegation = readDelegation(reader, exposedIps);
   const parentServers = readParentServers(reader);
 
@@ -41,7 +42,8 @@ export function readSettings(environment: Environment, { offline = false } = {})
   const settings: Settings = {
     tag,
     peerTags,
-    ordersFrom: readOrdersFrom(reader, tag, peerTags),
+    witnessTags: witnesses.length > 0 ? witnesses : undefined,
+    ordersFrom: readOrdersFrom(reader, tag, peerTags.length > 0 ? [...peerTags, ...witnesses] : []),
     zones,
     namespace,
     parentServers,
@@ -49,7 +51,7 @@ export function readSettings(environment: Environment, { offline = false } = {})
     exposedIps,
     ignoredStatusCidrs: reader.get('IGNORE_STATUS_CIDRS', value.listOf(value.cidr)),
     routes: readRoutes(reader, namespace),
-    dns: readDns(reader),
+    dns: witnesses.includes(tag) ? { ...readDns(reader), addresses: [], geoip: undefined } : readDns(reader),
     peers,
     probes: {
       allowCidrs: reader.get('PROBE_ALLOW_CIDRS', value.listOf(value.cidr)),
@@ -68,6 +70,7 @@ export function readSettings(environment: Environment, { offline = false } = {})
     log: readLog(reader),
     shutdownDelaySeconds: reader.get('SHUTDOWN_DELAY_SECONDS', value.seconds(0, 600)),
   };
+  if (!offline) checkWitnesses(reader, settings);
   if (reader.faults.length > 0) throw new SettingsError(reader.faults);
   return settings;
 }

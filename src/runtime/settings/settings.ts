@@ -6,8 +6,10 @@ import type { Zone } from '../../model/names.ts';
 
 export type Settings = {
   readonly tag: string;
-  /** Sorted, and without our own. */
+  /** The other clusters, sorted. No witness is among them. */
   readonly peerTags: readonly string[];
+  /** Sorted, and with our own if we are one. Absent when there is none. */
+  readonly witnessTags?: readonly string[];
   /** The peers whose orders and Policy revisions count here, sorted. Absent for all. */
   readonly ordersFrom?: readonly string[];
   readonly zones: readonly Zone[];

@@ -105,7 +105,7 @@ it('relays one hop only', () => {
   expect([za.sees('us').heard, eu.sees('us').heard]).toEqual(['relay', 'probe']);
 });
 
-it('is not kept waiting by witnesses, and asks for no relay, when a peer vanishes for all', () => {
+it('is not kept waiting by sightings, and asks for no relay, when a peer vanishes for all', () => {
   const { stage, eu } = fleetOf(['eu', 'us', 'za']);
   const frames = [];
   stage.network.tamper = (frame) => frames.push(frame) && frame;
