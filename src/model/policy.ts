@@ -40,9 +40,13 @@ export type Policy = {
   readonly externals?: readonly External[];
   /** From `policy-revision`. Absent for 0. */
   readonly revision?: number;
-  /** Beside a revision, once a host has the Policy: its route's namespace, in which alone the revision counts. */
+  /** Beside a revision or a group, once a host has the Policy: its route's namespace, in which alone they count. */
   readonly namespace?: string;
 };
+
+export function isGroupName(name: string): boolean {
+  return /^[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?$/.test(name);
+}
 
 export type HealthPolicy = 'any' | 'all' | 'none';
 

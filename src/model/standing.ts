@@ -14,7 +14,11 @@ export const STANDING_REASONS = [
   'PeerSilent',
   'NotHeard',
 ] as const;
-export type StandingReason = (typeof STANDING_REASONS)[number];
+
+/** The reasons from link version 2 on, each with the one that version 1 is told. Only `Drained` is never answered there. */
+export const LATER_REASONS = { Held: 'Drained', GroupMemberDown: 'BackendUnhealthy' } as const;
+
+export type StandingReason = (typeof STANDING_REASONS)[number] | keyof typeof LATER_REASONS;
 
 /** Whether one cluster may take a host's traffic. */
 export type Standing = {

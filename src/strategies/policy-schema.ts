@@ -2,6 +2,7 @@
 import * as z from 'zod/mini';
 import { sortedUnique } from '../model/collections.ts';
 import { isDnsName } from '../model/names.ts';
+import { isGroupName } from '../model/policy.ts';
 import { probeSchema } from '../model/probe.ts';
 import { addressesSchema, wholeBetween } from '../model/schemas.ts';
 import { STRATEGIES } from './registry.ts';
@@ -31,6 +32,9 @@ export const exactPolicy = z.object({
   probe: z.optional(probeSchema),
   splitBrainSeconds: z.number().check(z.nonnegative()),
   failbackDelaySeconds: z.number().check(z.nonnegative()),
+  manualFailback: z.optional(z.literal(true)),
+  group: z.optional(z.string().check(z.refine(isGroupName))),
+  quorum: z.optional(z.literal(true)),
   share: z.optional(shareSchema),
   geoMap: z.optional(geoMapSchema),
   externals: z.optional(externalsSchema),

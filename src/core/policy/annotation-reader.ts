@@ -6,6 +6,7 @@ import { quote, tidy } from '../../model/text.ts';
 export const POLICY_REASONS = {
   InvalidAnnotation: ['error', '{key} is {quoted}: {cause}'],
   MissingAnnotation: ['error', '{neededBy} needs {key}: expected {expected}'],
+  ConflictingAnnotations: ['error', '{asked} cannot be kept: {obstacle}'],
   IgnoredAnnotation: ['warning', '{key} has no effect {because}'],
   UnknownAnnotation: ['warning', '{quoted} is unknown, and has no effect'],
   'UnknownAnnotation.meant': ['warning', '{quoted} is unknown: did you mean k8gb.io/{meant}?'],

@@ -9,6 +9,7 @@ import { STRATEGIES, strategyNames } from '../../strategies/registry.ts';
 import { AnnotationReader, policyProblem } from './annotation-reader.ts';
 import { readProbe } from './probe.ts';
 import { BODY, HEADERS, PROBE_HOST, STATUSES } from './probe-forms.ts';
+import { readState } from './state.ts';
 import { readSteering, SHARE_KEYS, type SteeringFields, tagsNamed } from './steering.ts';
 import { meantWord, slipsBetweenNames } from './suggest.ts';
 
@@ -67,6 +68,7 @@ function parse(
     splitBrainSeconds: reader.optional(KEYS.splitBrain, forms.seconds(0, DAY)) ?? 300,
     failbackDelaySeconds: reader.optional(KEYS.failbackDelay, forms.seconds(0, DAY)) ?? 0,
   };
+  const state = readState(steeringReader, steering, policy.whenAllDown);
   const revision = steeringReader.optional(KEYS.policyRevision, forms.count(0, MAX_REVISION));
   const local = {
     exposed: readExposed(reader),
@@ -86,7 +88,7 @@ function parse(
   const { strategy, ...further } = steering;
   return {
     type: 'valid',
-    config: { policy: { strategy, ...policy, ...further, ...(revision && { revision }) }, ...local },
+    config: { policy: { strategy, ...policy, ...state, ...further, ...(revision && { revision }) }, ...local },
     problems,
   };
 }

@@ -8,6 +8,9 @@ import { problem } from './reasons.ts';
 /** What a Policy may promise, and the first link version whose peers keep it. */
 const PROMISES: readonly { readonly feature: string; readonly since: number; isMadeBy(policy: Policy): boolean }[] = [
   { feature: 'stop in geo-map', since: 2, isMadeBy: ({ geoMap }) => geoMap?.some(({ stop }) => stop) ?? false },
+  { feature: 'failback: manual', since: 2, isMadeBy: ({ manualFailback }) => manualFailback === true },
+  { feature: 'group', since: 2, isMadeBy: ({ group }) => group !== undefined },
+  { feature: 'quorum', since: 2, isMadeBy: ({ quorum }) => quorum === true },
 ];
 
 export function olderPeerProblems({ host, policy, clusters }: HostState): Problem[] {

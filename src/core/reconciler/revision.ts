@@ -185,7 +185,7 @@ const placed = new WeakMap<Policy, Map<string, Policy>>();
 function highestOf(routes: readonly RouteState[]): Policy | undefined {
   let policy = routes[0]?.config?.policy;
   for (const { config } of routes) if (revisionOf(config?.policy) > revisionOf(policy)) policy = config?.policy;
-  if (!policy?.revision) return policy;
+  if (!policy?.revision && !policy?.group) return policy;
   const namespace = namespaceOf(routes[0]?.key) ?? '';
   const byNamespace = placed.get(policy) ?? new Map<string, Policy>();
   const result = byNamespace.get(namespace) ?? { ...policy, namespace };

@@ -107,6 +107,10 @@ export type PolicyJson = {
   readonly whenAllDown: 'empty' | 'all' | 'fallback';
   readonly fallback?: readonly string[];
   readonly failbackDelaySeconds: number;
+  /** Absent for `auto`. */
+  readonly failback?: 'manual';
+  readonly group?: string;
+  readonly quorum?: true;
   readonly splitBrainSeconds: number;
   /** From `policy-revision`. Absent for 0. */
   readonly revision?: number;

@@ -14,6 +14,9 @@ export function policyJson(policy: Policy): Omit<PolicyJson, 'from'> {
     ...(whenAllDown.type === 'addresses' && { fallback: whenAllDown.addresses }),
     ...(whenAllDown.type === 'alias' && { fallback: [whenAllDown.hostname] }),
     failbackDelaySeconds,
+    ...(policy.manualFailback && { failback: 'manual' }),
+    ...(policy.group && { group: policy.group }),
+    ...(policy.quorum && { quorum: true }),
     splitBrainSeconds,
     ...(policy.revision && { revision: policy.revision }),
   };

@@ -5,9 +5,17 @@ import * as z from 'zod/mini';
 import { ORDER_LIMITS } from '../../model/order.ts';
 import type { Policy } from '../../model/policy.ts';
 import { tagSchema } from '../../model/schemas.ts';
-import { MAX_DETAIL_LENGTH, STANDING_REASONS, type Standing } from '../../model/standing.ts';
+import {
+  LATER_REASONS,
+  MAX_DETAIL_LENGTH,
+  STANDING_REASONS,
+  type Standing,
+  type StandingReason,
+} from '../../model/standing.ts';
 import { exactPolicy, revisionSchema, sortedAddresses } from '../../strategies/policy-schema.ts';
 import { STRATEGIES } from '../../strategies/registry.ts';
+
+const REASONS = [...STANDING_REASONS, ...Object.keys(LATER_REASONS)] as StandingReason[];
 
 const subjects = z.array(z.string().check(z.maxLength(1024))).check(z.maxLength(ORDER_LIMITS.inForce));
 
@@ -21,7 +29,7 @@ const standingSchema = z
     follows: z.catch(z.optional(revisionSchema), undefined),
     ready: z.catch(z.optional(z.int().check(z.nonnegative())), undefined),
     subjects: z.catch(z.optional(subjects), undefined),
-    order: z.catch(z.optional(z.object({ origin: tagSchema, over: z.enum(STANDING_REASONS) })), undefined),
+    order: z.catch(z.optional(z.object({ origin: tagSchema, over: z.enum(REASONS) })), undefined),
   })
   .check(z.refine((standing) => !standing.eligible || standing.addresses.length > 0));
 
@@ -29,7 +37,7 @@ const standingSchema = z
 export function readStanding(json: unknown): Standing | undefined {
   const told = standingSchema.safeParse(json).data;
   if (!told) return undefined;
-  const known = STANDING_REASONS.find((reason) => reason === told.reason);
+  const known = REASONS.find((reason) => reason === told.reason);
   const detail = known ? told.detail : [told.reason, told.detail].filter(Boolean).join(': ');
   const reason = known ?? (told.eligible ? 'Healthy' : 'NotAdvertised');
   return { ...told, reason, ...(detail && { detail: detail.slice(0, MAX_DETAIL_LENGTH) }) };
@@ -46,6 +54,7 @@ const nearestPolicy = z.extend(exactPolicy, {
   share: z.catch(exactPolicy.shape.share, undefined),
   geoMap: z.catch(exactPolicy.shape.geoMap, undefined),
   externals: z.catch(exactPolicy.shape.externals, undefined),
+  group: z.catch(exactPolicy.shape.group, undefined),
   // A guess must not replace a Policy of our own.
   revision: z.catch(z.optional(z.undefined()), undefined),
 });

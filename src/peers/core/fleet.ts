@@ -209,7 +209,12 @@ export class Fleet implements PeerView, PeerFeed {
     // A revision is its holder's own word: it is neither lent to a peer nor taken from it.
     if (told.policy.revision) return shown;
     const policy = restored(reduced(told.policy), followed);
-    return { ...shown, policy: policy?.revision ? { ...policy, revision: undefined, namespace: undefined } : policy };
+    return {
+      ...shown,
+      policy: policy?.revision
+        ? { ...policy, revision: undefined, namespace: policy.group && policy.namespace }
+        : policy,
+    };
   }
 
   #reviewUnsure(): void {

@@ -2,6 +2,7 @@
 import { sameJson } from '../../model/collections.ts';
 import type { Policy, Strategy } from '../../model/policy.ts';
 import { isReleasedProbe } from '../../model/probe.ts';
+import { LATER_REASONS, type StandingReason } from '../../model/standing.ts';
 import { descriptorOf } from '../../strategies/registry.ts';
 import { shareOf } from '../../strategies/steering.ts';
 
@@ -28,6 +29,11 @@ export function reduced(policy: Policy): Policy {
     reductions.set(policy, result);
   }
   return result;
+}
+
+export function reducedReason(reason: StandingReason): StandingReason {
+  const nearest: Partial<Record<StandingReason, StandingReason>> = LATER_REASONS;
+  return nearest[reason] ?? reason;
 }
 
 export function needsVersion2(policy: Policy | undefined): policy is Policy {

@@ -2,7 +2,7 @@ import type { Policy } from '../../model/policy.ts';
 import type { Standing } from '../../model/standing.ts';
 import { policyText } from './facts.ts';
 import { encode, MAX_NUMBERED_LENGTH } from './protocol.ts';
-import { reduced } from './version-1.ts';
+import { reduced, reducedReason } from './version-1.ts';
 
 /** A shorter Policy is cheaper to repeat than to remember. */
 const MAX_INLINE_LENGTH = 1024;
@@ -31,10 +31,12 @@ export class PolicyWording {
     return this.#version === 1 ? reduced(policy) : policy;
   }
 
-  /** Version 1 knows of no orders. */
+  /** Version 1 knows of no orders, and of fewer reasons. */
   carriedStanding(standing: Standing): Standing {
-    if (this.#version > 1 || !(standing.subjects || standing.order)) return standing;
-    return { ...standing, subjects: undefined, order: undefined };
+    if (this.#version > 1) return standing;
+    const reason = reducedReason(standing.reason);
+    if (reason === standing.reason && !(standing.subjects || standing.order)) return standing;
+    return { ...standing, reason, subjects: undefined, order: undefined };
   }
 
   hasNumbered(text: string): boolean {
