@@ -74,6 +74,7 @@ export const DEFINITIONS = {
   LEASE_NAME: { help: 'the Lease that elects the writing replica', fallback: 'gslb-lite' },
   LEASE_DURATION_SECONDS: { help: 'how long the Lease outlives its holder', fallback: '15' },
   SHUTDOWN_DELAY_SECONDS: { help: 'how long a stopping replica stays unready and answering', fallback: '0' },
+  STATE_DIR: { help: 'a folder for the snapshot, which a restart reads' },
 
   WEBHOOK_ADDRESS: { help: 'where the admission webhook listens', fallback: 'off' },
   WEBHOOK_CERT_FILE: { help: "the webhook's certificate, re-read when it changes" },

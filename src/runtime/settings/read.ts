@@ -69,6 +69,7 @@ export function readSettings(environment: Environment, { offline = false } = {})
     tracing: readTracing(reader),
     log: readLog(reader),
     shutdownDelaySeconds: reader.get('SHUTDOWN_DELAY_SECONDS', value.seconds(0, 600)),
+    stateDir: reader.optional('STATE_DIR', value.text),
   };
   if (!offline) checkWitnesses(reader, settings);
   if (reader.faults.length > 0) throw new SettingsError(reader.faults);

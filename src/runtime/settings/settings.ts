@@ -31,6 +31,7 @@ export type Settings = {
   readonly tracing?: { readonly endpoint: string; readonly samplingRatio: number };
   readonly log: { readonly level: string; readonly format: 'simple' | 'json'; readonly color: boolean };
   readonly shutdownDelaySeconds: number;
+  readonly stateDir?: string;
 };
 
 export type RouteSettings = {
