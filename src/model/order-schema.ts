@@ -1,5 +1,6 @@
 // Orders as they are stored and sent. A field that a later release adds is dropped.
 import * as z from 'zod/mini';
+import { serialSchema } from './hold.ts';
 import { isHost } from './names.ts';
 import { type Announcement, EVERYTHING, ORDER_LIMITS, type Order } from './order.ts';
 import { tagSchema, wholeBetween } from './schemas.ts';
@@ -55,7 +56,14 @@ const shift = z
     z.refine(({ ramp, at }) => !ramp || at !== undefined, { path: ['at'] }),
   );
 
-export const orderSchema: z.ZodMiniType<Order> = z.discriminatedUnion('kind', [drain, shift]);
+const failback = z.object({
+  kind: z.literal('failback'),
+  ...given,
+  cluster: z.optional(tagSchema),
+  through: z.array(z.object({ by: tagSchema, serial: serialSchema })).check(z.maxLength(MAX_SHARES)),
+});
+
+export const orderSchema: z.ZodMiniType<Order> = z.discriminatedUnion('kind', [drain, shift, failback]);
 
 export const announcementSchema: z.ZodMiniType<Announcement> = z.object({
   id: z.string().check(z.regex(/^[\w-]{1,64}$/)),

@@ -1,5 +1,6 @@
 // An order is a person's decision. It holds in the whole fleet, and says who gave it and why.
 import { compareText } from './collections.ts';
+import type { HoldMark } from './hold.ts';
 import type { Weight } from './steering.ts';
 
 /**
@@ -55,7 +56,16 @@ export type ShiftOrder = Given & {
   readonly ramp?: { readonly ms: number; readonly from?: readonly Weight[] };
 };
 
-export type Order = DrainOrder | ShiftOrder;
+/** It is done once given, and so counts as expired. It is kept among the ended orders, for those who hear of it late. */
+export type FailbackOrder = Given & {
+  readonly kind: 'failback';
+  /** The member whose holds it ends. Absent for all. */
+  readonly cluster?: string;
+  /** Sorted by placer: see `marksOf`. It should include the marks of the order that it replaces. */
+  readonly through: readonly HoldMark[];
+};
+
+export type Order = DrainOrder | ShiftOrder | FailbackOrder;
 
 /** Says that a drain is about to be given, so that the check of another counts it. It moves no traffic. */
 export type Announcement = {
@@ -69,6 +79,7 @@ export type Announcement = {
 
 /** Of the orders with one key, one counts. */
 export function orderKey(order: Order): string {
+  if (order.kind === 'failback') return `failback ${order.subject} ${order.cluster ?? '*'}`;
   return order.kind === 'drain'
     ? `${order.local ? 'local' : 'drain'} ${order.subject} ${order.cluster}`
     : `shift ${order.subject}`;
@@ -78,6 +89,8 @@ export function orderKey(order: Order): string {
 export interface OrderView {
   /** Neither withdrawn nor expired, sorted by key. It is the same array, of the same objects, until one changes. */
   inForce(): readonly Order[];
+  /** Sorted by key, and the same array until one changes. */
+  failbacks?(): readonly FailbackOrder[];
   subscribe(listener: () => void): void;
 }
 

@@ -1,3 +1,4 @@
+import type { Hold } from './hold.ts';
 import type { Policy } from './policy.ts';
 
 /** Link version 1 has no others: its first release drops a Standing with a reason that it does not know. */
@@ -47,6 +48,8 @@ export type Report = {
   readonly policy: Policy;
   /** Absent while our view is stale and no probe vouches for the host: peers then treat us as silent for it. */
   readonly standing?: Standing;
+  /** With the ended ones. Present, if empty, for every host that can have holds. */
+  readonly holds?: readonly Hold[];
 };
 
 /**
@@ -76,6 +79,10 @@ export type ClusterStanding = {
    * here or at a peer, that version 1 cannot carry.
    */
   readonly linkVersion?: number;
+  /** The holds that the peer knows of, on any member. Absent when it has not told them. */
+  readonly holds?: readonly Hold[];
+  /** Under `failback: manual` it is held, and is not even a last resort, whatever reason its Standing gives. */
+  readonly barred?: true;
 };
 
 /** The `linkVersion` of a peer that has only been polled or relayed, which does not tell its release. */

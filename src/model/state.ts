@@ -1,5 +1,6 @@
 // What the reconciler has worked out. DNS, publishing, metrics and the status routes all read these.
 import type { Decision } from './decision.ts';
+import type { Hold, HoldRecord } from './hold.ts';
 import type { Zone } from './names.ts';
 import type { KubeObject, ResourceKind } from './object.ts';
 import type { Order } from './order.ts';
@@ -72,6 +73,12 @@ export type HostState = {
   /** Only unchecked backends keep it up here, and nobody has said that this is meant. */
   readonly unchecked?: true;
   readonly failback?: Failback;
+  /** Those in force, sorted by cluster and placer. Absent when there are none. */
+  readonly holds?: readonly Hold[];
+  /** What is stored of its holds. Absent unless it is a `failover` host with a delay or `failback: manual`. */
+  readonly holdRecord?: HoldRecord;
+  /** The peers whose holds we have yet to hear since our start. Present only while that makes the answer SERVFAIL. */
+  readonly awaitsHolds?: readonly string[];
   /** Those in force that cover it and bear on it. Absent when there are none. */
   readonly orders?: readonly Order[];
   /** How far its shift has come, from 0 to below 1. Absent unless that is on its way. */

@@ -1,8 +1,9 @@
-import { compareText, sameJson } from '../../model/collections.ts';
+import { compareText, sameJson, sameList } from '../../model/collections.ts';
 import {
   type Announcement,
   type BookLine,
   type BookLines,
+  type FailbackOrder,
   type KeptOrder,
   lineKey,
   ORDER_LIMITS,
@@ -57,6 +58,7 @@ export class OrderBook implements OrderRecord, OrderExchange {
   #surplus: ReadonlyMap<string, OrderFault> = new Map();
   #faults: readonly OrderFault[] = [];
   #inForce: readonly Order[] = [];
+  #failbacks: readonly FailbackOrder[] = [];
   #highestVersion = 0;
   #cancelTimer: Cancel | undefined;
   #closed = false;
@@ -110,6 +112,10 @@ export class OrderBook implements OrderRecord, OrderExchange {
     return this.#inForce;
   }
 
+  failbacks(): readonly FailbackOrder[] {
+    return this.#failbacks;
+  }
+
   subscribe(listener: () => void): void {
     this.#subscribers.push(listener);
   }
@@ -125,7 +131,7 @@ export class OrderBook implements OrderRecord, OrderExchange {
       if (!order || !this.#counts(key, line)) return [];
       const lacks = this.#lacking(key, text);
       const has = [this.#options.tag, ...this.#peers.keys()].filter((tag) => !lacks.includes(tag)).sort();
-      const state = order.withdrawn ? 'withdrawn' : this.#expired.has(text) ? 'expired' : 'inForce';
+      const state = order.withdrawn ? 'withdrawn' : this.#ended({ order, text }) ? 'expired' : 'inForce';
       return { order, state, has, lacks };
     });
   }
@@ -160,7 +166,8 @@ export class OrderBook implements OrderRecord, OrderExchange {
     return this.#allows(originOf(line)) && !this.#surplus.has(key);
   }
 
-  readonly #ended = ({ order, text }: OrderLine): boolean => order.withdrawn === true || this.#expired.has(text);
+  readonly #ended = ({ order, text }: OrderLine): boolean =>
+    order.withdrawn === true || order.kind === 'failback' || this.#expired.has(text);
 
   /** Works everything out anew. There are few orders, and they seldom change. */
   #settle(stored = false): void {
@@ -180,17 +187,19 @@ export class OrderBook implements OrderRecord, OrderExchange {
     this.#surplus = applyLimits(orders, this.#ended, needed);
     this.#wakeAt([...wakes, ...this.#notices.lapses()], now);
 
-    const before = { lines: this.#lines, inForce: this.#inForce, faults: this.#faults };
+    const before = { lines: this.#lines, inForce: this.#inForce, failbacks: this.#failbacks, faults: this.#faults };
     this.#replaceLines([...orders, ...notices]);
     this.#faults = [...this.#storedFaults, ...faults, ...this.#surplus.values()];
     const inForce = [...this.#lines].flatMap(([key, line]) =>
       line.order && this.#counts(key, line) && !this.#ended(line) ? line.order : [],
     );
-    const moved = inForce.length !== before.inForce.length || inForce.some((one, at) => one !== before.inForce[at]);
-    if (moved) {
-      this.#inForce = inForce;
-      for (const listener of this.#subscribers) listener();
-    }
+    const failbacks = [...this.#lines].flatMap(([key, line]) =>
+      line.order?.kind === 'failback' && !line.order.withdrawn && this.#counts(key, line) ? line.order : [],
+    );
+    if (!sameList(inForce, before.inForce)) this.#inForce = inForce;
+    if (!sameList(failbacks, before.failbacks)) this.#failbacks = failbacks;
+    const moved = this.#inForce !== before.inForce || this.#failbacks !== before.failbacks;
+    if (moved) for (const listener of this.#subscribers) listener();
     if (stored || moved || this.#lines !== before.lines || !sameJson(this.#faults, before.faults)) {
       for (const listener of this.#listeners) listener();
     }
@@ -200,7 +209,9 @@ export class OrderBook implements OrderRecord, OrderExchange {
   #merge(now: number) {
     const orders = new Map<string, OrderLine>();
     for (const [key, line] of this.#lines) if (line.order && !isNotice(line)) orders.set(key, line);
-    const needed = new Set(this.#given.flatMap(({ order }) => (order.withdrawn ? [] : orderKey(order))));
+    const needed = new Set(
+      this.#given.flatMap(({ order }) => (order.withdrawn || order.kind === 'failback' ? [] : orderKey(order))),
+    );
     const faults = new Map<string, OrderFault>();
     const wakes: number[] = [];
     const refuse = (where: string, reason: string, message: string) => faults.set(where, { where, reason, message });

@@ -55,7 +55,9 @@ export function describeNews({ reason, order, by }: OrderNews): string {
   const what =
     order.kind === 'drain'
       ? `the drain of ${order.cluster} for ${order.subject}`
-      : `the shift of ${order.subject} to ${sharesText(order.shares)}`;
+      : order.kind === 'shift'
+        ? `the shift of ${order.subject} to ${sharesText(order.shares)}`
+        : `the failback of ${order.subject}`;
   if (reason === 'OrderExpired') return `${what} has expired`;
   if (reason !== 'OrderGiven') {
     return `${what} was ${reason === 'OrderReplaced' ? 'replaced' : 'withdrawn'}${by ? whoAndWhy(by) : ''}`;

@@ -31,7 +31,7 @@ export function indexOrders(orders: readonly Order[]): OrderIndex {
     const entry: SubjectOrders = index.get(subject) ?? { subject, drains: new Map(), localDrains: new Map() };
     index.set(subject, entry);
     if (order.kind === 'shift') entry.shift = order;
-    else (order.local ? entry.localDrains : entry.drains).set(order.cluster, order);
+    else if (order.kind === 'drain') (order.local ? entry.localDrains : entry.drains).set(order.cluster, order);
   }
   return index;
 }

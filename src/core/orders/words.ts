@@ -12,8 +12,9 @@ export function nameOf({ author, origin, subject, reason }: Order): string {
 
 /** As `ruleOf`, with a sentence for each order that bears on the host. */
 export function ruleWithOrders(state: HostState, decision: Decision = state.decision): string {
-  const sentences = (state.orders ?? []).map((order) => {
+  const sentences = (state.orders ?? []).flatMap((order) => {
     if (order.kind === 'drain') return `${order.cluster} is drained by ${nameOf(order)}.`;
+    if (order.kind === 'failback') return [];
     const shares = order.shares.map(({ tag, weight }) => `${tag}:${weight}`).join(',');
     if (decision.reason !== 'Shifted') return `No member is eligible for the shift to ${shares}, by ${nameOf(order)}.`;
     const way = state.rampDone === undefined ? '' : `${Math.round(state.rampDone * 100)}% of the way `;

@@ -1,4 +1,5 @@
 import type { ClusterFacts, Mapper } from '../../mappers/mapper.ts';
+import type { HoldRecord } from '../../model/hold.ts';
 import { isSelected, type LabelSelector } from '../../model/kinds/selector.ts';
 import type { Zone } from '../../model/names.ts';
 import type { KubeObject, Store } from '../../model/object.ts';
@@ -40,6 +41,8 @@ export type ReconcilerOptions = {
   readonly resolver: HostnameResolver;
   readonly peers: PeerView & PeerFeed;
   readonly orders?: OrderView;
+  /** A host's `holdRecord` as a snapshot has it. It is asked for when the host appears, and joins what the DNSEndpoint has. */
+  readonly restoredHolds?: (host: string) => HoldRecord | undefined;
   /** Runs one slice of work, for tracing. */
   readonly around?: (work: () => void, waiting: { routes: number; hosts: number }) => void;
 };

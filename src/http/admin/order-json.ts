@@ -7,6 +7,7 @@ export function orderJson(order: Order): OrderJson {
   const { kind, subject, origin, version, author, reason, at, until } = order;
   const given = { kind, subject, origin, version, author, reason, at: timestamp(at), until: timestamp(until) };
   if (order.kind === 'drain') return { ...given, cluster: order.cluster, local: order.local };
+  if (order.kind === 'failback') return { ...given, cluster: order.cluster };
   const { shares, ramp } = order;
   return {
     ...given,

@@ -17,7 +17,7 @@ export function listOrders({ orders, ordersDisabled, peers }: Sources, query: UR
   const matching = (orders?.statuses() ?? []).filter(
     ({ order, state }) =>
       (ended || state === 'inForce') &&
-      (kinds.length === 0 || kinds.includes(order.kind)) &&
+      (kinds.length === 0 || kinds.some((kind) => kind === order.kind)) &&
       (subject === undefined || order.subject.toLowerCase() === subject) &&
       (clusters.length === 0 || membersOf(order).some((tag) => clusters.includes(tag))),
   );
@@ -38,7 +38,7 @@ export function listOrders({ orders, ordersDisabled, peers }: Sources, query: UR
 }
 
 function membersOf(order: Order): string[] {
-  return order.kind === 'drain' ? [order.cluster] : order.shares.map(({ tag }) => tag);
+  return order.kind === 'shift' ? order.shares.map(({ tag }) => tag) : order.cluster ? [order.cluster] : [];
 }
 
 function whyUnreached({ state, transport, linkVersion }: PeerStatus): string {

@@ -51,8 +51,8 @@ function readProposal(parameters: Parameters<(typeof NAMES)[number]>, origin: st
     origin,
     version: 0,
   });
-  if (data) return { ...data, withdraw: data.withdrawn };
-  const [name, takes] = Object.entries(TAKES).find(([field]) => field === error.issues[0]?.path[0]) ?? [
+  if (data && data.kind !== 'failback') return { ...data, withdraw: data.withdrawn };
+  const [name, takes] = Object.entries(TAKES).find(([field]) => field === error?.issues[0]?.path[0]) ?? [
     'kind',
     TAKES.kind,
   ];
