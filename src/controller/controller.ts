@@ -21,6 +21,7 @@ import { followStaleness, type Origin, startObjects } from './objects.ts';
 import { startOrders } from './orders.ts';
 import type { Runtime } from './runtime.ts';
 import { Lifecycle } from './runtime.ts';
+import { Snapshots } from './snapshot.ts';
 import { prepareWriting } from './writing.ts';
 
 export type ControllerOptions = Origin & {
@@ -94,9 +95,12 @@ async function assemble(
   const { settings, mappers, store, clock, log, fail, defer } = runtime;
   const tracing = settings.tracing && (await (await import('../runtime/tracing.ts')).startTracing(settings.tracing));
   defer(() => tracing?.shutdown());
-  const { source, client } = await startObjects(runtime, origin, tracing);
-  const orders = startOrders(runtime, source);
-  const deciding = await startDeciding(runtime, orders.book, tracing);
+  const { source: watches, client } = await startObjects(runtime, origin, tracing);
+  const snapshots = settings.stateDir ? await Snapshots.open(runtime, settings.stateDir, watches, !client) : undefined;
+  const source = snapshots?.source ?? watches;
+  const reading = { ...runtime, store: snapshots?.store ?? store };
+  const orders = startOrders(reading, source);
+  const deciding = await startDeciding(reading, orders.book, tracing);
   const { reconciler: view, responder, peers, prober, ownGlueResolver: resolver } = deciding;
   const lateView = afterBursts(view, runtime);
 
@@ -137,6 +141,7 @@ async function assemble(
       store,
       mappers,
       client,
+      snapshot: snapshots && (() => snapshots.status()),
       extraProblems: writing.problemsOf,
       isReady: () => answering && !lifecycle.stopping.aborted,
       isLive: () => !lifecycle.failed,
@@ -156,15 +161,18 @@ async function assemble(
         responder.setPhase(event.phase).then(() => event.phase === 'ready' && resolve(), fail);
     });
   });
-  void ready.then(() => {
+  void ready.then(async () => {
     if (lifecycle.stopping.aborted) return;
     answering = true;
     log.info({ routes: view.routes.size, hosts: view.hosts.size }, 'ready');
     orders.startLogging(client !== undefined);
+    if (snapshots) await snapshots.current();
+    if (lifecycle.stopping.aborted) return;
+    snapshots?.keep(view, orders.book);
     const written = writing.run(lifecycle.stopping).catch(fail);
     defer(() => written);
   });
-  void Promise.all([source.synced, deciding.peersKnown]).then(() => {
+  void Promise.all([snapshots?.usable(view) ?? source.synced, deciding.peersKnown]).then(() => {
     if (lifecycle.stopping.aborted) return;
     view.start();
     followStaleness(source, view, runtime);

@@ -12,14 +12,14 @@ import { discoversPeers, watchNameServers } from '../publish/delegation/name-ser
 import { isWitness } from '../runtime/settings/witnesses.ts';
 import type { Tracing } from '../runtime/tracing.ts';
 import { serveAnswers } from './answers.ts';
-import type { Runtime } from './runtime.ts';
+import type { ReadingRuntime } from './runtime.ts';
 
 const NO_PROBES: Prober = {
   watch: () => ({ current: () => ({ state: 'refused', detail: 'a witness sends no probes' }), stop() {} }),
 };
 
 /** What every replica runs: from the cache, the probes and the peers to the answers. The reconciler is not started. */
-export async function startDeciding(runtime: Runtime, orders: OrderBook, tracing: Tracing | undefined) {
+export async function startDeciding(runtime: ReadingRuntime, orders: OrderBook, tracing: Tracing | undefined) {
   const { settings, mappers, store, clock, log, signal, defer, fail: onFatal, ownsProcess } = runtime;
   const { zones, parentServers, resolvers, probes } = settings;
 

@@ -6,7 +6,7 @@ import type { Source } from '../kube/store/source.ts';
 import { CONFIG_MAP, DRAIN_CONFIG_MAP } from '../model/kinds/drain.ts';
 import { isSameKind, type Labels } from '../model/object.ts';
 import { ORDER_LIMITS, ORDERS_CONFIG_MAP, STATE_CONFIG_MAP } from '../model/order.ts';
-import type { Runtime } from './runtime.ts';
+import type { ReadingRuntime } from './runtime.ts';
 
 const NAMES = [DRAIN_CONFIG_MAP, ORDERS_CONFIG_MAP, STATE_CONFIG_MAP];
 const CHECK_MS = 1000;
@@ -19,7 +19,7 @@ export type RunningOrders = ReturnType<typeof startOrders>;
  * Keeps the book equal to the three ConfigMaps. Without the rights to the two newer ones it still follows its peers'
  * orders, from memory, or it would answer differently from them.
  */
-export function startOrders({ settings, store, clock, log, signal, defer }: Runtime, source: Source) {
+export function startOrders({ settings, store, clock, log, signal, defer }: ReadingRuntime, source: Source) {
   const { tag, namespace, ordersFrom } = settings;
   const book = new OrderBook({ tag, clock, ordersFrom });
   defer(() => book.close());

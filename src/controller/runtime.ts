@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import type { ObjectStore } from '../kube/store/store.ts';
 import type { Mapper } from '../mappers/mapper.ts';
 import type { Log } from '../model/log.ts';
+import type { Store } from '../model/object.ts';
 import type { Clock } from '../model/time.ts';
 import type { Settings } from '../runtime/settings/settings.ts';
 import { pause } from '../runtime/waits.ts';
@@ -18,6 +19,9 @@ export type Runtime = Pick<Lifecycle, 'fail' | 'defer'> & {
   /** Aborts when the controller stops answering, after the shutdown delay. */
   readonly signal: AbortSignal;
 };
+
+/** For the parts that answers come from. Their objects may be a snapshot's. */
+export type ReadingRuntime = Omit<Runtime, 'store'> & { readonly store: Store };
 
 /** The order in which a controller stops: unready, then the Lease, then after the delay everything else. */
 export class Lifecycle {

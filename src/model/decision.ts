@@ -55,6 +55,7 @@ export const DECISION_REASONS = [
   'AllDownLastKnown',
   'AllDownFallback',
   'AwaitingPeers',
+  'FromSnapshot',
 ] as const;
 export type DecisionReason = (typeof DECISION_REASONS)[number];
 

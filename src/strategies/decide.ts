@@ -16,6 +16,8 @@ const RULES: Partial<Record<DecisionReason, string>> = {
   AllDown: 'No cluster is eligible, so the answer has no records.',
   AllDownLastKnown: 'No cluster is eligible, so the last known addresses are answered.',
   AllDownFallback: 'No cluster is eligible, so the fallback is answered.',
+  FromSnapshot:
+    'This replica answers from its snapshot, which is not trusted for a host with manual failback or quorum.',
   AwaitingPeers:
     'The peers are being asked about this host. Until they reply, resolvers get SERVFAIL and try another cluster.',
 };
@@ -50,7 +52,7 @@ export function ruleOf(policy: Policy, clusters: readonly ClusterStanding[], dec
   const { strategy, share, geoMap } = policy;
   const { answer, reason } = decision;
   const fixed = RULES[reason];
-  if (fixed) return reason === 'AwaitingPeers' ? fixed : downRule(policy, decision, fixed);
+  if (fixed) return reason === 'AwaitingPeers' || reason === 'FromSnapshot' ? fixed : downRule(policy, decision, fixed);
   const serving = clustersOf(answer).map(({ tag }) => tag);
   if (clusters.some(({ tag, heard }) => heard === 'expired' && serving.includes(tag))) {
     return 'No cluster is known to be eligible, so the strategy chooses among the silent ones that last were.';

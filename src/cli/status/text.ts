@@ -39,6 +39,7 @@ export function printStatus({ cluster, hosts, peers, problems }: StatusReport): 
   );
   printLine(`Seen from ${cluster.tag}: ${[counted(cluster.hosts.total, 'host'), ...counts].join(', ')}`, 'bold');
   if (cluster.stale) printLine(STALE_VIEW, 'yellow');
+  if (cluster.snapshot?.serving) printLine(`It answers from its snapshot of ${cluster.snapshot.at}.`, 'yellow');
   printLine();
   if (hosts.length === 0)
     printLine(cluster.hosts.total > 0 ? 'No host matches.' : 'No route has k8gb.io/strategy yet.');

@@ -29,6 +29,7 @@ const CONDITIONS: Partial<Record<DecisionReason, HostCondition>> = {
   AllDownLastKnown: 'Down',
   AllDownFallback: 'Down',
   AwaitingPeers: 'Pending',
+  FromSnapshot: 'Pending',
   Failover: 'FailedOver',
   Standby: 'FailedOver',
 };

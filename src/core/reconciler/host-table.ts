@@ -18,6 +18,7 @@ import { Departed } from './departed.ts';
 import { fallbackFits } from './evaluate-host.ts';
 import type { EvaluatedRoute, RecalledHost } from './evaluate-route.ts';
 import { Externals } from './externals.ts';
+import { fromSnapshot } from './from-snapshot.ts';
 import { evidenceOf, isUnchecked, isVouchedFor, needsNoBackend, servingOf } from './host-evidence.ts';
 import { HostOrders } from './host-orders.ts';
 import { joined, unheardIn, withLastKnown } from './members.ts';
@@ -30,6 +31,8 @@ export type Conditions = {
   readonly stale: boolean;
   /** The first round with the peers is over, so their silence means something. */
   readonly ready: boolean;
+  /** Our routes are those of a snapshot. */
+  readonly recalled?: boolean;
 };
 
 type HostOutcome = Pick<HostState, 'clusters' | 'decision' | 'orders' | 'rampDone' | 'beforeDrains'>;
@@ -69,7 +72,8 @@ export class HostTable {
     if (!zone) return;
     const before = this.states.get(host);
     const wasStale = this.#stale.delete(host);
-    const after = this.#heldHere({ host, zone }, before, conditions) ?? this.#heldElsewhere({ host, zone }, before);
+    const found = this.#heldHere({ host, zone }, before, conditions) ?? this.#heldElsewhere({ host, zone }, before);
+    const after = conditions.recalled ? fromSnapshot(found) : found;
     this.#awaitFailback(host, after?.failback);
     if (!after) this.externals.forget(host);
     if (!after?.local) this.#excused.delete(host);

@@ -38,6 +38,8 @@ export class Reconciler implements ReconcilerView {
   #phase: Phase = 'syncing';
   #running = false;
   #stale = false;
+  #recalled = false;
+  #onCurrent: (() => void) | undefined;
   #deadline = 0;
   #cancelSlice: Cancel | undefined;
   #cancelPhaseCheck: Cancel | undefined;
@@ -110,12 +112,31 @@ export class Reconciler implements ReconcilerView {
     for (const host of this.hosts.keys()) this.#wakeHost(host);
   }
 
+  /** Says, before the start, that the store shows a snapshot. */
+  enterSnapshot(): void {
+    this.#recalled = true;
+  }
+
+  /** Says that the store shows the real objects. Calls back once every route has been read from them. */
+  leaveSnapshot(onCurrent: () => void): void {
+    this.#onCurrent = onCurrent;
+    this.#checkCurrent();
+  }
+
   stop(): void {
     this.#running = false;
     this.#cancelSlice?.();
     this.#cancelPhaseCheck?.();
     this.#routes.stop();
     this.#hosts.stop();
+  }
+
+  #checkCurrent(): void {
+    if (!this.#onCurrent || !this.#dirtyRoutes.isEmpty) return;
+    this.#recalled = false;
+    for (const host of this.hosts.keys()) this.#wakeHost(host);
+    this.#onCurrent();
+    this.#onCurrent = undefined;
   }
 
   #wakeHost(host: string): void {
@@ -173,6 +194,7 @@ export class Reconciler implements ReconcilerView {
       if (this.routes.get(key) !== before) changedRoutes.add(key);
       return Math.max(1, hosts.size - known);
     });
+    this.#checkCurrent();
     let room = SLICE;
     for (const host of hosts) {
       const late = room-- <= 0 || clock.now() - startedAt >= SLICE_MS;
@@ -196,7 +218,8 @@ export class Reconciler implements ReconcilerView {
       this.#deferredHosts.add(this.#ownerOf(host), host);
       return;
     }
-    this.#hosts.update(host, { stale: this.#stale, ready: this.#phase === 'ready' });
+    const recalled = this.#recalled;
+    this.#hosts.update(host, { stale: this.#stale || recalled, ready: this.#phase === 'ready', recalled });
     const after = this.hosts.get(host);
     if (after === before) return;
     this.#emit({ type: 'host', host, before, after });

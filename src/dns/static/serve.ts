@@ -1,11 +1,11 @@
-import type { ObjectStore } from '../../kube/store/store.ts';
 import type { Log } from '../../model/log.ts';
 import type { Zone } from '../../model/names.ts';
+import type { Store } from '../../model/object.ts';
 import type { Responder } from '../server/responder.ts';
 import { type StaticChange, StaticIndex } from './index.ts';
 
 type StaticRecordOptions = {
-  readonly store: ObjectStore;
+  readonly store: Store;
   readonly responder: Pick<Responder, 'setStatic'>;
   /** Only DNSEndpoints in these namespaces count. */
   readonly namespaces: readonly string[];

@@ -215,6 +215,8 @@ export type Cluster = {
   readonly drainList?: { readonly uid?: string };
   /** Whether its watches have made no progress for so long that it has gone silent towards its peers. */
   readonly stale: boolean;
+  /** With STATE_DIR: whether answers come from the snapshot, its time, and why it cannot be written. */
+  readonly snapshot?: { readonly serving: boolean; readonly at?: string; readonly error?: string };
   readonly hosts: Readonly<Record<HostCondition | 'total', number>>;
   readonly problems: { readonly errors: number; readonly warnings: number };
   /** Absent from a controller that knows nothing of orders. */

@@ -12,6 +12,7 @@ export function clusterJson(sources: Sources, { counts }: Survey): Cluster {
   const { settings, source, view } = sources;
   const { link } = settings.peers;
   const tags = counts.clusters.map(({ tag }) => tag);
+  const snapshot = sources.snapshot?.();
   return {
     tag: settings.tag,
     version: packageVersion(),
@@ -25,6 +26,7 @@ export function clusterJson(sources: Sources, { counts }: Survey): Cluster {
       uid: sources.store.get(CONFIG_MAP, settings.namespace, DRAIN_CONFIG_MAP)?.metadata.uid,
     },
     stale: source.staleMs() >= STALE_MS,
+    snapshot: snapshot && { ...snapshot, at: timestamp(snapshot.at) },
     ...counts,
     orders: sources.orders && { inForce: sources.orders.inForce().length },
     zones: settings.zones.map((zone) => zoneJson(sources, zone, tags)),

@@ -10,6 +10,8 @@ import type { PeerStatus } from '../../peers/status.ts';
 import type { ZoneStatus } from '../../publish/delegation/status.ts';
 import type { Settings } from '../../runtime/settings/settings.ts';
 
+export type SnapshotStatus = { readonly serving: boolean; readonly at?: number; readonly error?: string };
+
 /** What the JSON routes read. `settings` holds secrets, so its fields are only ever copied out one by one. */
 export type Sources = {
   readonly settings: Settings;
@@ -29,6 +31,8 @@ export type Sources = {
   readonly orders?: OrderRecord;
   /** Why the controller runs without orders, if it does. */
   readonly ordersDisabled?: () => Pick<Problem, 'reason' | 'message'> | undefined;
+  /** Absent without STATE_DIR. */
+  readonly snapshot?: () => SnapshotStatus;
   readonly isLeader: () => boolean;
   readonly isReady: () => boolean;
   readonly clock: Clock;

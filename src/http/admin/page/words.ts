@@ -41,7 +41,7 @@ export function answerText({ cname, addresses, reason, stranded }: AnswerJson, m
   if (cname !== undefined) return `CNAME ${cname}`;
   if (addresses.length > 0) return some(addresses, most);
   if (stranded?.length) return some(stranded, most);
-  return reason === 'AwaitingPeers' || stranded ? 'SERVFAIL' : 'no records';
+  return reason === 'AwaitingPeers' || reason === 'FromSnapshot' || stranded ? 'SERVFAIL' : 'no records';
 }
 
 /** `resting` is out with no fault. `assumed` is in, on something other than the cluster's own word. */
