@@ -56,6 +56,7 @@ k8gb:
   affinity: {}
 
 # Any further setting, by the name of its variable. For example: { PEER_TIMEOUT_SECONDS: 20 }
+# If WITNESS_TAGS holds k8gb.clusterGeoTag, the chart installs a witness: no rights, no CRD and no DNS port.
 settings: {}
 
 # When set, routes count only in these namespaces, and the chart grants Roles in them and no ClusterRole.
@@ -77,6 +78,9 @@ rollout:
 serviceAccount:
   name: gslb-lite
   annotations: {}
+# A volume source for the snapshot (STATE_DIR). By default an emptyDir, which outlives a container but not its pod.
+# One that outlives the pod needs replicas: 1. For example: { persistentVolumeClaim: { claimName: gslb-lite } }
+stateVolume: {}
 extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []

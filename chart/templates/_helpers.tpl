@@ -49,6 +49,16 @@ gslb-lite-{{ .Release.Namespace }}
 {{- end }}
 {{- end }}
 
+{{/* WITNESS_TAGS as a JSON list. */}}
+{{- define "gslb.witnessTags" -}}
+{{ regexFindAll "[^,;\\s]+" (include "gslb.text" .Values.settings.WITNESS_TAGS | lower) -1 | default list | toJson }}
+{{- end }}
+
+{{/* Not empty if this release is a witness. */}}
+{{- define "gslb.isWitness" -}}
+{{- if has (lower .Values.k8gb.clusterGeoTag) (include "gslb.witnessTags" . | fromJsonArray) }}true{{ end }}
+{{- end }}
+
 {{- define "gslb.image" -}}
 {{ .Values.k8gb.imageRepo }}:{{ .Values.k8gb.imageTag | default .Chart.AppVersion }}
 {{- end }}

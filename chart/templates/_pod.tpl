@@ -22,6 +22,9 @@ failureThreshold: {{ add (div .Values.rollout.shutdownDelaySeconds 2) 3 }}
 {{- if include "gslb.hasGeoipVolume" . }}
 - { name: geoip, mountPath: /var/lib/geoip, readOnly: true }
 {{- end }}
+{{- if not (hasKey .Values.settings "STATE_DIR") }}
+- { name: gslb-lite-state, mountPath: /var/lib/gslb-lite }
+{{- end }}
 {{- end }}
 
 {{- define "gslb.volumes" -}}
@@ -49,6 +52,15 @@ failureThreshold: {{ add (div .Values.rollout.shutdownDelaySeconds 2) 3 }}
 - name: corefile
   configMap: { name: gslb-lite-coredns }
 {{- end }}
+{{- if not (hasKey .Values.settings "STATE_DIR") }}
+- name: gslb-lite-state
+  {{- .Values.stateVolume | default (dict "emptyDir" dict) | toYaml | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{/* Not empty if two pods could be given the same folder for their snapshots. */}}
+{{- define "gslb.stateOutlivesPod" -}}
+{{- if omit (.Values.stateVolume | default dict) "emptyDir" "ephemeral" }}true{{ end }}
 {{- end }}
 
 {{- define "gslb.webhookSecret" -}}

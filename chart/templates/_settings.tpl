@@ -18,12 +18,15 @@
   "LOG_LEVEL" $k8gb.log.level
   "METRICS_ADDRESS" $k8gb.metricsAddress
   "POD_NAMESPACE" .Release.Namespace
+  "STATE_DIR" "/var/lib/gslb-lite"
   "WATCH_NAMESPACES" .Values.watchNamespaces
   "SHUTDOWN_DELAY_SECONDS" .Values.rollout.shutdownDelaySeconds
 }}
 
 {{- with .Values.dns }}
-{{- if eq .server "builtin" }}
+{{- if include "gslb.isWitness" $ }}
+{{- $_ := set $env "DNS_ADDRESS" "off" }}
+{{- else if eq .server "builtin" }}
 {{- $_ := set $env "DNS_ADDRESS" (printf "0.0.0.0:%d" (int .port)) }}
 {{- else if eq .server "coredns" }}
 {{- /* Every query comes from CoreDNS's address, so a limit by source would be one limit for all clients. */}}

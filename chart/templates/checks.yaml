@@ -27,7 +27,10 @@
 {{- $mistakes = append $mistakes "k8gb.coredns needs CoreDNS: set dns.server to coredns or k8s_crd, or remove it" }}
 {{- end }}
 {{- $peers := without (include "gslb.text" $k8gb.extGslbClustersGeoTags | lower | nospace | splitList ",") "" (lower $k8gb.clusterGeoTag) }}
-{{- if and $peers (not $k8gb.edgeDNSServers) (not .Values.settings.PEER_ADDRESSES) }}
+{{- $witnesses := include "gslb.witnessTags" . | fromJsonArray }}
+{{- range $witnesses }}{{ $peers = without $peers . }}{{ end }}
+{{- $isWitness := include "gslb.isWitness" . }}
+{{- if and $peers (not $k8gb.edgeDNSServers) (not .Values.settings.PEER_ADDRESSES) (not (and $isWitness .Values.settings.PEER_LINK_ADDRESSES)) }}
 {{- $mistakes = append $mistakes "peers are found through k8gb.edgeDNSServers, the parent zone's servers: set it, or settings.PEER_ADDRESSES" }}
 {{- end }}
 {{- if regexMatch "(absaoss|k8gb-io)/k8gb$" $k8gb.imageRepo }}
@@ -66,6 +69,32 @@
 {{- end }}
 {{- end }}
 {{- end }}{{ end }}
+
+{{- if and $witnesses (not .Values.peerLink.existingSecret) }}
+{{- $mistakes = append $mistakes "a witness is reached by the link alone: settings.WITNESS_TAGS needs peerLink.existingSecret" }}
+{{- end }}
+{{- $addresses := printf ",%s,%s" (include "gslb.text" .Values.settings.PEER_LINK_ADDRESSES) (include "gslb.text" .Values.settings.PEER_ADDRESSES) | lower }}
+{{- range without $witnesses (lower $k8gb.clusterGeoTag) }}
+{{- if not (regexMatch (printf "[,;\\s]%s\\s*=" (regexQuoteMeta .)) $addresses) }}
+{{- $mistakes = append $mistakes (printf "the witness %s has no glue to be found by: add %s=host:port to settings.PEER_LINK_ADDRESSES" . .) }}
+{{- end }}
+{{- end }}
+{{- if $isWitness }}
+{{- if not $peers }}
+{{- $mistakes = append $mistakes "a witness needs its clusters in k8gb.extGslbClustersGeoTags" }}
+{{- end }}
+{{- range $value, $set := dict "extdns.enabled" .Values.extdns.enabled "infoblox.enabled" .Values.infoblox.enabled "webhook.enabled" .Values.webhook.enabled "dns.server" (ne .Values.dns.server "builtin") "geoip" (include "gslb.hasGeoipVolume" .) }}
+{{- if $set }}{{ $mistakes = append $mistakes (printf "a witness is no name server and reads no routes: remove %s" $value) }}{{ end }}
+{{- end }}
+{{- end }}
+{{- if and .Values.stateVolume (hasKey .Values.settings "STATE_DIR") }}
+{{- $mistakes = append $mistakes "set stateVolume or settings.STATE_DIR, not both" }}
+{{- end }}
+{{- if pick (.Values.stateVolume | default dict) "configMap" "secret" "projected" "downwardAPI" "image" }}
+{{- $mistakes = append $mistakes "a snapshot cannot be written to this stateVolume: remove it, or give a persistentVolumeClaim" }}
+{{- else if and (include "gslb.stateOutlivesPod" .) (gt (int .Values.replicas) 1) }}
+{{- $mistakes = append $mistakes "replicas must not share a snapshot: with this stateVolume, set replicas to 1" }}
+{{- end }}
 
 {{- if and .Values.peerLink.required (not .Values.peerLink.existingSecret) }}
 {{- $mistakes = append $mistakes "peerLink.required needs peerLink.existingSecret" }}

@@ -19,9 +19,13 @@ spec:
   replicas: {{ .Values.replicas }}
   minReadySeconds: {{ .Values.rollout.minReadySeconds }}
   strategy:
+    {{- if include "gslb.stateOutlivesPod" . }}
+    type: Recreate
+    {{- else }}
     rollingUpdate:
       maxUnavailable: 0
       maxSurge: 1
+    {{- end }}
   selector:
     matchLabels:
       {{- $selector | nindent 6 }}
@@ -32,6 +36,9 @@ spec:
       {{- include "gslb.present" (dict "annotations" $annotations) | nindent 6 }}
     spec:
       serviceAccountName: {{ .Values.serviceAccount.name | quote }}
+      {{- if include "gslb.isWitness" . }}
+      automountServiceAccountToken: false
+      {{- end }}
       terminationGracePeriodSeconds: {{ add .Values.rollout.shutdownDelaySeconds 15 }}
       {{- include "gslb.podBasics" . | nindent 6 }}
       {{- include "gslb.present" (dict "affinity" $k8gb.affinity "priorityClassName" .Values.priorityClassName "volumes" $volumes "initContainers" $first) | nindent 6 }}
@@ -71,9 +78,11 @@ spec:
             {{- end }}
           ports:
             - { name: http, containerPort: {{ include "gslb.statusPort" . }}, protocol: TCP }
+            {{- if not (include "gslb.isWitness" .) }}
             # Named here whichever container listens. Helm 3 merges ports by number, and loses one of the two if they move.
             - { name: dns-udp, containerPort: {{ .Values.dns.port }}, protocol: UDP }
             - { name: dns-tcp, containerPort: {{ .Values.dns.port }}, protocol: TCP }
+            {{- end }}
             {{- if .Values.peerLink.existingSecret }}
             - { name: link, containerPort: {{ .Values.peerLink.port }}, protocol: TCP }
             {{- end }}

@@ -3,7 +3,7 @@ A CRD that k8gb or ExternalDNS has installed is left alone. A crds/ folder would
 exists. Ours is never deleted, because every DNSEndpoint would go with it, and ExternalDNS would then remove the
 delegation that the other clusters depend on.
 */ -}}
-{{- if .Values.k8gb.deployCrds }}
+{{- if and .Values.k8gb.deployCrds (not (include "gslb.isWitness" .)) }}
 {{- if not (include "gslb.foreign" (list . "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "dnsendpoints.externaldns.k8s.io")) }}
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition

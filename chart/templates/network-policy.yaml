@@ -9,9 +9,11 @@ spec:
       {{- include "gslb.selectorLabels" (list $ "controller") | nindent 6 }}
   policyTypes: [Ingress{{ if .egress }}, Egress{{ end }}]
   ingress:
+    {{- if not (include "gslb.isWitness" $) }}
     - ports:
         - { protocol: UDP, port: {{ $.Values.dns.port }} }
         - { protocol: TCP, port: {{ $.Values.dns.port }} }
+    {{- end }}
     - ports:
         - { protocol: TCP, port: {{ include "gslb.statusPort" $ }} }
         {{- if ne $.Values.dns.server "builtin" }}

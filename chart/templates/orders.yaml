@@ -1,5 +1,5 @@
 {{- /* The chart holds none of the ConfigMaps of orders, so no upgrade, rollback or sync can reset one. */}}
-{{- if .Values.k8gb.deployRbac }}
+{{- if and .Values.k8gb.deployRbac (not (include "gslb.isWitness" .)) }}
 ---
 # For people who may give orders. It is bound to nobody.
 apiVersion: rbac.authorization.k8s.io/v1

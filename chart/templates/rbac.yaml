@@ -40,6 +40,7 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   {{- include "gslb.metadata" (merge (pick .Values.serviceAccount "name" "annotations") $common) | nindent 2 }}
+{{- if not (include "gslb.isWitness" .) }}
 {{ include "gslb.grant" (merge (dict "name" "gslb-lite" "rules" (include "gslb.ownRules" .)) $common) }}
 {{ include "gslb.grantOnRoutes" (merge (dict "name" (include "gslb.globalName" .) "rules" (include "gslb.routeRules" .) "clusterRules" (include "gslb.clusterRules" .)) $common) }}
 
@@ -48,6 +49,7 @@ metadata:
 {{- range without $static "" .Release.Namespace }}
 {{- $rules := "- { apiGroups: [externaldns.k8s.io], resources: [dnsendpoints], verbs: [list, watch] }\n- { apiGroups: [''], resources: [events], verbs: [create] }" }}
 {{ include "gslb.grant" (merge (dict "name" (printf "%s:static" (include "gslb.globalName" $)) "namespace" . "rules" $rules) $common) }}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- end }}

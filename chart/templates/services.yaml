@@ -7,7 +7,9 @@
 {{- $tcp = append $tcp (dict "name" "link" "protocol" "TCP" "port" .Values.peerLink.port "targetPort" "link") }}
 {{- end }}
 {{- $public := list (dict "name" "gslb-lite-dns" "ports" (concat $udp $tcp) "annotations" $service.annotations) }}
-{{- if include "gslb.udpOnly" . }}
+{{- if include "gslb.isWitness" . }}
+{{- $public = list (dict "name" "gslb-lite-link" "component" "link" "ports" (rest $tcp) "annotations" $service.annotations) }}
+{{- else if include "gslb.udpOnly" . }}
 {{- $_ := set (first $public) "ports" $udp }}
 {{- else if $service.splitProtocols }}
 {{- $public = list
@@ -20,7 +22,7 @@
 apiVersion: v1
 kind: Service
 metadata:
-  {{- include "gslb.metadata" (dict "root" $ "name" .name "component" "dns" "labels" $service.labels "annotations" .annotations) | nindent 2 }}
+  {{- include "gslb.metadata" (dict "root" $ "name" .name "component" (.component | default "dns") "labels" $service.labels "annotations" .annotations) | nindent 2 }}
 spec:
   type: {{ $type }}
   {{- if or (ne $type "ClusterIP") $service.externalIPs }}

@@ -2,7 +2,7 @@
 It runs after the deletion, with rights of its own. Before it, the controller would put each finalizer straight back;
 after it, a replica that is still stopping has no right to.
 */ -}}
-{{- $enabled := toString .Values.uninstallHook.enabled }}
+{{- $enabled := ternary (toString .Values.uninstallHook.enabled) "false" (empty (include "gslb.isWitness" .)) }}
 {{- if or (eq $enabled "true") (and (eq $enabled "auto") .Values.infoblox.enabled) }}
 {{- $hook := dict "helm.sh/hook" "post-delete" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
 {{- $account := ternary "gslb-lite-uninstall" .Values.serviceAccount.name .Values.k8gb.deployRbac }}

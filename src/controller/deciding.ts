@@ -70,18 +70,20 @@ export async function startDeciding(runtime: ReadingRuntime, orders: OrderBook, 
 
   serveAnswers(reconciler, responder);
   serveStaticRecords({ store, responder, namespaces: settings.routes.staticNamespaces, zones, log });
-  const nameServersRead = watchNameServers({
-    settings,
-    dns,
-    clock,
-    log,
-    signal,
-    peers: () => peers.status().filter(({ witness }) => !witness),
-    onChange(zone, names, discoveredTags) {
-      responder.setNameServers(zone, names, settings.delegation.ttl);
-      if (discoveredTags) peers.setTags(discoveredTags);
-    },
-  });
+  const nameServersRead = isWitness(settings)
+    ? Promise.resolve()
+    : watchNameServers({
+        settings,
+        dns,
+        clock,
+        log,
+        signal,
+        peers: () => peers.status().filter(({ witness }) => !witness),
+        onChange(zone, names, discoveredTags) {
+          responder.setNameServers(zone, names, settings.delegation.ttl);
+          if (discoveredTags) peers.setTags(discoveredTags);
+        },
+      });
   // Peers that are discovered must be known before the first round with them, or a restart would move traffic.
   const peersKnown = discoversPeers(settings) ? nameServersRead : Promise.resolve();
   // Half a lookup must not replace our own glue.

@@ -15,7 +15,7 @@ import { LabProcess } from '../../local-playground/lab/process.ts';
 import { downloadDatabase } from '../../src/cli/fetch-geoip/download.ts';
 import { buildMmdb } from '../dns/support/mmdb.ts';
 import { describeWith } from '../support/requires.ts';
-import { environmentOf, notes, render, template } from './helm.ts';
+import { environmentOf, notes, render, STATE_MOUNT, STATE_VOLUME, template } from './helm.ts';
 
 const KEY = 'k3y-of-ours';
 const [OLD, NEW] = ['EU', 'NA'].map((code) => buildMmdb({ '127.0.0.0/8': { continent: { code } } }));
@@ -220,11 +220,15 @@ describeWith(['helm'], "the chart's GeoIP database", () => {
     const confined = (name) => ({ name, securityContext: controller.securityContext, resources: { limits: {} } });
     expect(pod.initContainers).toMatchObject([before, confined('geoip-first')]);
     expect(pod.containers).toMatchObject([controller, confined('geoip-refresh'), beside]);
-    expect(controller.volumeMounts).toEqual([{ name: 'geoip', mountPath: '/var/lib/geoip', readOnly: true }]);
+    expect(controller.volumeMounts).toEqual([
+      { name: 'geoip', mountPath: '/var/lib/geoip', readOnly: true },
+      STATE_MOUNT,
+    ]);
     expect(environmentOf(controller).GEOIP_DATABASE).toBe('/var/lib/geoip/GeoLite2-City.mmdb');
     expect(pod.volumes).toEqual([
       { name: 'geoip', emptyDir: {} },
       { name: 'geoip-secret', secret: { secretName: 'maxmind' } },
+      STATE_VOLUME,
     ]);
   });
 

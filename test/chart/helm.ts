@@ -7,6 +7,9 @@ import { program, REPOSITORY } from '../../local-playground/lab/programs.ts';
 
 export const CHART = join(REPOSITORY, 'chart');
 
+export const STATE_VOLUME = { name: 'gslb-lite-state', emptyDir: {} };
+export const STATE_MOUNT = { name: 'gslb-lite-state', mountPath: '/var/lib/gslb-lite' };
+
 export function valuesFile(name: string): string {
   return join(import.meta.dirname, 'values', `${name}.yaml`);
 }

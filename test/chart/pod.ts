@@ -40,12 +40,12 @@ export async function podOf(lab: Lab, api: ApiServer, workload, ports?: PodPorts
 
   const root = mkdtempSync(join(lab.directory, 'pod-'));
   for (const { name: volume, mountPath } of container.volumeMounts ?? []) {
-    const { secretName } = pod.volumes.find((each) => each.name === volume).secret;
-    const { data } = await api.client.get(reference('v1', 'Secret', secretName, namespace));
+    const { secret } = pod.volumes.find((each) => each.name === volume);
+    const { data = {} } = secret ? await api.client.get(reference('v1', 'Secret', secret.secretName, namespace)) : {};
     mkdirSync(join(root, mountPath), { recursive: true });
     for (const [key, value] of Object.entries(data)) writeFileSync(join(root, mountPath, key), value, 'base64');
     for (const [variable, value] of Object.entries(env)) {
-      if (value.startsWith(`${mountPath}/`)) env[variable] = join(root, value);
+      if (`${value}/`.startsWith(`${mountPath}/`)) env[variable] = join(root, value);
     }
   }
 

@@ -6,7 +6,7 @@ import { VARIABLES } from '../../src/runtime/settings/definitions.ts';
 import { readSettings } from '../../src/runtime/settings/read.ts';
 import { packageVersion } from '../../src/runtime/version.ts';
 import { describeWith } from '../support/requires.ts';
-import { CHART, environmentOf, notes, render, run, template, valuesFile } from './helm.ts';
+import { CHART, environmentOf, notes, render, run, STATE_MOUNT, STATE_VOLUME, template, valuesFile } from './helm.ts';
 
 const zone = { parentZone: 'example.com', loadBalancedZone: 'cloud.example.com' };
 const aws = { enabled: true, provider: { name: 'aws' } };
@@ -58,7 +58,7 @@ describeWith(['helm'], "the chart's values", () => {
       },
     });
     expect(container.ports).toContainEqual({ name: 'http', containerPort: 8090, protocol: 'TCP' });
-    expect(container.volumeMounts).toEqual([{ name: 'geo', mountPath: '/geoip' }]);
+    expect(container.volumeMounts).toEqual([STATE_MOUNT, { name: 'geo', mountPath: '/geoip' }]);
     expect(container.securityContext).toMatchObject({ runAsUser: 1000, readOnlyRootFilesystem: false });
     expect(one('Service', 'gslb-lite-dns')).toMatchObject({
       metadata: { annotations: { 'example.com/scheme': 'internal' } },
@@ -82,7 +82,10 @@ describeWith(['helm'], "the chart's values", () => {
       extraVolumeMounts: [{ name: 'trust', mountPath: '/trust' }],
     };
     const [{ pod }, said] = await Promise.all([render({ k8gb }), notes({ k8gb })]);
-    expect([pod.volumes, pod.containers[0].volumeMounts]).toEqual([k8gb.extraVolumes, k8gb.extraVolumeMounts]);
+    expect([pod.volumes, pod.containers[0].volumeMounts]).toEqual([
+      [STATE_VOLUME, ...k8gb.extraVolumes],
+      [STATE_MOUNT, ...k8gb.extraVolumeMounts],
+    ]);
     expect(said).toContain('no effect here: k8gb.dynamicZones.');
   });
 

@@ -35,8 +35,8 @@ export async function checkZone(exam: ZoneExam): Promise<Check[]> {
     return [delegated(finding('ParentUnknown', { zone: zone.name }, remedy))];
   }
   const parent = new ServerList({ client: network.dns, servers, clock: network.clock });
-  const names = await readParentNameServers({ ...network, servers }, zone).catch(async (failure) =>
-    (await deniesZone(parent, zone.name)) ? [] : new Error(messageOf(failure)),
+  const names: readonly string[] | Error = await readParentNameServers({ ...network, servers }, zone).catch(
+    async (failure) => ((await deniesZone(parent, zone.name)) ? [] : new Error(messageOf(failure))),
   );
   if (names instanceof Error) {
     const remedy = 'Correct EDGE_DNS_SERVERS. If only the cluster can reach them, name another with --parent-server.';
@@ -47,10 +47,16 @@ export async function checkZone(exam: ZoneExam): Promise<Check[]> {
     return [delegated(finding('ZoneNotDelegated', { parent: zone.parent, zone: zone.name }, remedy))];
   }
 
-  const examined = await Promise.all(names.map((name) => checkGlueAndServer(exam, parent, name)));
+  const witnesses = Object.entries(zone.witnessNames ?? {}).filter(([, name]) => names.includes(name));
+  const others = names.filter((name) => !witnesses.some(([, lame]) => lame === name));
+  const unlist = `Take the record out of ${zone.parent}, and set WITNESS_TAGS in every cluster that lists that tag.`;
+  const examined = await Promise.all(others.map((name) => checkGlueAndServer(exam, parent, name)));
   const answering = examined.flatMap((result) => result.answering);
   return [
-    delegated(...compareNames(exam, names)),
+    delegated(
+      ...witnesses.map(([tag, name]) => finding('WitnessDelegated', { name, zone: zone.name, tag }, unlist)),
+      ...compareNames(exam, others),
+    ),
     ...examined.flatMap(({ checks }) => checks),
     ...(await checkSigning(exam, parent, answering)),
     ...(answering.length > 0 ? [await checkAgreement(exam, answering)] : []),

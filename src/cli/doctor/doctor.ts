@@ -10,6 +10,7 @@ import { checkOrders } from './orders.ts';
 import { checkPeer } from './peers.ts';
 import { checkPermissions } from './permissions.ts';
 import { finding } from './reasons.ts';
+import { checkMajority } from './witnesses.ts';
 
 /** With three replicas, this many draws miss the leader once in 3,000 runs. */
 const LEADER_DRAWS = 20;
@@ -23,11 +24,13 @@ export async function examine(
   const cluster = await readCluster(admin);
   if (cluster.phase !== 'ready') return [checkController(cluster), ...(await checkPermissions(admin, cluster))];
   const { items: peers } = await admin.get<{ items: PeerJson[] }>('peers');
+  const links = [...peers.map(checkPeer), ...checkMajority(cluster, peers)];
+  if (cluster.witnesses?.includes(cluster.tag)) return [checkController(cluster), ...links];
   const zones = await Promise.all(cluster.zones.map((zone) => checkZone({ admin, cluster, zone, network })));
   return [
     checkController(cluster),
     ...zones.flat(),
-    ...peers.map(checkPeer),
+    ...links,
     ...k8gbPeers.flatMap((peer) => checkK8gbPeer(cluster, peer)),
     ...(await checkPermissions(admin, cluster)),
     ...(await checkOrders(admin, cluster)),

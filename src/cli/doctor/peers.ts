@@ -14,7 +14,7 @@ const REMEDIES: Readonly<Record<string, string>> = {
   LinkUnreachable: 'Set PEER_KEY there too, and open its link port (TCP, PEER_LINK_ADDRESS) to this cluster.',
   LinkWrongKey: 'Give both clusters the same PEER_KEY. While rotating, list the old key and the new.',
   LinkWrongPeer: "Correct the peer's glue or PEER_LINK_ADDRESSES: the address leads to another cluster.",
-  LinkNotListed: "Add this cluster's tag to EXT_GSLB_CLUSTERS_GEO_TAGS in the peer.",
+  LinkNotListed: "Add this cluster's tag to EXT_GSLB_CLUSTERS_GEO_TAGS in the peer, or a witness's to WITNESS_TAGS.",
   LinkWrongVersion: 'Upgrade the older of the two clusters.',
   LinkBadFrame: 'See that the address leads to gslb-lite, and that both clusters run the same release.',
   LinkNotReady: LOOK_THERE,
@@ -25,6 +25,12 @@ export function checkPeer(peer: PeerJson): Check {
   const { tag, state, transport, error } = peer;
   const cause = error ? ` (${error.reason}: ${error.message})` : '';
   const remedy = error?.ours ? LOOK_HERE : ((error && REMEDIES[error.reason]) ?? LOOK_THERE);
+  if (peer.witness) {
+    const mend = error?.reason === 'PeerAddressUnknown' ? 'Correct its address in PEER_LINK_ADDRESSES.' : remedy;
+    return check('peers', `the witness ${tag} is linked`, [
+      transport !== 'link' && finding('WitnessNotLinked', { tag, cause }, mend),
+    ]);
+  }
   if (state !== 'up') {
     return check('peers', `${tag} is heard`, [finding('PeerNotHeard', { tag, state, cause }, remedy)]);
   }

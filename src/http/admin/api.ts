@@ -197,6 +197,8 @@ export type ZoneJson = {
   readonly parent: string;
   /** By tag: the name that each cluster's name server should have in the parent zone. */
   readonly nameServers: Readonly<Record<string, string>>;
+  /** By tag, the names that the witnesses would have, and that no NS record should hold. Absent with no witness. */
+  readonly witnessNames?: Readonly<Record<string, string>>;
   /** What this replica last wrote, or tried to. Only the leader writes. */
   readonly delegation?: { readonly glue: readonly string[]; readonly lastSuccessAt?: string; readonly error?: Fault };
 };

@@ -41,12 +41,14 @@ export function clusterJson(sources: Sources, { counts }: Survey): Cluster {
 }
 
 function zoneJson({ settings, delegation }: Sources, zone: Zone, tags: readonly string[]): ZoneJson {
-  const nameServers = tags.map((tag) => [tag, nameServerName(settings.delegation.gluePrefix, tag, zone)]);
+  const namesOf = (some: readonly string[]) =>
+    Object.fromEntries(some.map((tag) => [tag, nameServerName(settings.delegation.gluePrefix, tag, zone)]));
   const status = delegation().find((candidate) => candidate.zone === zone.name);
   return {
     name: zone.name,
     parent: zone.parent,
-    nameServers: Object.fromEntries(nameServers),
+    nameServers: namesOf(tags),
+    witnessNames: settings.witnessTags && namesOf(settings.witnessTags),
     delegation: status && {
       glue: status.glue,
       lastSuccessAt: timestamp(status.lastSuccessAt),

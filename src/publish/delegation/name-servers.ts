@@ -4,7 +4,7 @@ import { type Log, messageOf } from '../../model/log.ts';
 import type { Clock } from '../../model/time.ts';
 import type { Settings } from '../../runtime/settings/settings.ts';
 import { sleep } from '../../runtime/waits.ts';
-import { configuredNameServers, peerTagsIn } from './names.ts';
+import { configuredNameServers, peerTagsIn, witnessNames } from './names.ts';
 import { readParentNameServers } from './parent.ts';
 import { providerOf } from './providers.ts';
 
@@ -60,7 +60,9 @@ export async function watchNameServers(options: NameServerOptions): Promise<void
   async function read(entry: (typeof zones)[number]): Promise<void> {
     const { zone, names: before } = entry;
     try {
-      entry.names = await readParentNameServers({ dns, clock, servers: settings.parentServers }, zone, signal);
+      const listed = await readParentNameServers({ dns, clock, servers: settings.parentServers }, zone, signal);
+      const names = listed.filter((name) => !witnessNames(settings, zone).includes(name));
+      entry.names = names.length > 0 ? names : configuredNameServers(settings, zone);
       entry.failing = false;
       unread.delete(entry);
     } catch (error) {

@@ -15,6 +15,11 @@ export function configuredNameServers({ tag, peerTags, delegation }: Naming, zon
   return sortedUnique([tag, ...peerTags].map((each) => nameServerName(delegation.gluePrefix, each, zone)));
 }
 
+/** The names that the witnesses would have. They answer no query, so such an NS record is lame. */
+export function witnessNames({ witnessTags = [], delegation }: Naming, zone: Zone): string[] {
+  return witnessTags.map((tag) => nameServerName(delegation.gluePrefix, tag, zone));
+}
+
 /** The tags of the other clusters among these name servers, sorted. A witness's name, or one of any other form, is nobody's. */
 export function peerTagsIn(names: readonly string[], { tag, witnessTags, delegation }: Naming, zone: Zone): string[] {
   const prefix = delegation.gluePrefix;

@@ -70,6 +70,16 @@ afterAll(async () => {
 const matching = (...patterns: RegExp[]) => patterns.map((pattern) => expect.stringMatching(pattern));
 
 describe('doctor, on the delegation', () => {
+  it('finds a witness among the name servers, and asks it nothing', async () => {
+    const witness = { WITNESS_TAGS: 'w', PEER_LINK_ADDRESSES: 'w=127.0.0.9', PEER_KEY: 'k'.repeat(32) };
+    const told = new Site({ EDGE_DNS_SERVERS: `127.0.0.1:${parent.port}`, PEER_DNS_PORT: String(port), ...witness });
+    onTestFinished(() => told.close());
+    await told.start([]);
+    expect(await findingsAt(told.url, 'delegation')).toEqual([]);
+    delegate({ ...GLUE, [nameOf('w')]: UNUSED_ADDRESS });
+    expect(await findingsAt(told.url, 'delegation')).toEqual(matching(/^WitnessDelegated: gslb-ns-w-/));
+  });
+
   it('finds nothing in a sound chain whose first parent server is down, and exits with 0', async () => {
     const { code, stdout } = await gslb('doctor', '--strict', '--server', site.url);
     expect(stdout).toContain(`the name servers of ${ZONE} agree with eu (4 hosts asked)`);

@@ -31,6 +31,7 @@ export class Stage {
     const unsure = [];
     const fleet = new Fleet({
       ownTag: tag,
+      witnessTags: more.witnessTags,
       zones: ZONES,
       settings: { pollQps: 200, maxPollWaitSeconds: 30, timeoutSeconds: 10, link: { required }, ...more.settings },
       clock: process,

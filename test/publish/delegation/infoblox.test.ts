@@ -78,6 +78,12 @@ describeWith(['openssl'], 'delegation through Infoblox', () => {
       expect(nameServers).toEqual([nameServer('eu'), nameServer('us'), 'legacy.example.com']);
     });
 
+    it('removes the entry of a cluster that has become a witness', async () => {
+      seed(US, `${nameServer('w')} 127.0.0.9`);
+      await cluster({ WITNESS_TAGS: 'w', PEER_LINK_ADDRESSES: 'w=127.0.0.9', PEER_KEY: 'k'.repeat(32) }).publish();
+      expect(grid.entries()).toEqual([EU, US]);
+    });
+
     it('only adds to its own entries while its glue is partial', async () => {
       seed(US, `${nameServer('eu')} 127.0.9.9`);
       await cluster().infoblox.publish(settingsOf().zones[0], ['127.0.1.53'], signal, true);

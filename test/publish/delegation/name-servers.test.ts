@@ -67,6 +67,12 @@ describe('discovering peers', () => {
     expect((await watch(env, referral(...names))).told.at(-1)[2]).toEqual(tags);
   });
 
+  it('takes a witness that the parent lists for no name server and no cluster', async () => {
+    const witness = { WITNESS_TAGS: 'za', PEER_LINK_ADDRESSES: 'za=127.0.0.9', PEER_KEY: 'k'.repeat(32) };
+    const { told } = await watch({ ...INFOBLOX, ...witness }, referral(EU, US, ZA));
+    expect(told.at(-1)).toEqual([ZONE, [EU, US], ['us']]);
+  });
+
   it('keeps a peer that is out of the set for as long as it is heard', async () => {
     const us = { tag: 'us', lastHeardAt: undefined };
     const { told, later, clock } = await watch(INFOBLOX, referral(EU), () => [us]);

@@ -1,7 +1,7 @@
 import { sortedUnique } from '../../../model/collections.ts';
 import { nameServerName, type Zone } from '../../../model/names.ts';
 import type { InfobloxSettings } from '../../../runtime/settings/settings.ts';
-import { ownNameServer, peerTagsIn } from '../names.ts';
+import { ownNameServer, peerTagsIn, witnessNames } from '../names.ts';
 import type { Provider, ProviderOptions, Published } from '../provider.ts';
 import { Grid, type GridEntry, isRefusal, replaceEntries, sameEntries } from './grid.ts';
 import { Heartbeats } from './heartbeats.ts';
@@ -80,7 +80,8 @@ export class Infoblox implements Provider {
     // The peer check took time. The shorter the gap between read and write, the fewer updates are lost.
     if (this.#peerChecks.has(zone.name)) found = await this.#grid.findDelegation(zone.name, signal);
 
-    const kept = (found?.entries ?? []).filter(({ name }) => !dead.includes(name));
+    const lame = [...dead, ...witnessNames(settings, zone)];
+    const kept = (found?.entries ?? []).filter(({ name }) => !lame.includes(name));
     const own = ownNameServer(settings, zone);
     const staying = partial ? kept.filter(({ name }) => name === own).map(({ address }) => address) : [];
     const entries = replaceEntries(kept, own, sortedUnique([...glue, ...staying]));
