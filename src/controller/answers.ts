@@ -1,10 +1,27 @@
+import { choiceOf } from '../core/reconciler/quorum.ts';
 import type { Responder, ServedAnswer } from '../dns/server/responder.ts';
 import { sameAnswer } from '../dns/server/zone/records.ts';
 import { localTargetsName } from '../model/names.ts';
+import type { QuorumFeed } from '../model/ports.ts';
 import type { HostState, ReconcilerView } from '../model/state.ts';
 
 /** Keeps the responder's names equal to the Decisions, with a `localtargets-` name beside each host eligible here. */
-export function serveAnswers(view: ReconcilerView, responder: Pick<Responder, 'set'>): void {
+export function serveAnswers(
+  view: ReconcilerView,
+  responder: Pick<Responder, 'set' | 'setLease' | 'inForce'>,
+  quorum?: QuorumFeed,
+): void {
+  // The states that were chosen from. The view may be ahead of them.
+  const fenced = new Map<string, HostState>();
+  const serveFenced = (host: string): void => {
+    const state = fenced.get(host);
+    if (!state) return;
+    const { ttl, answer } = state.decision;
+    const lease = quorum?.leaseOf(host);
+    responder.set(host, lease === undefined ? { ttl, answer: { type: 'unknown' } } : { ttl, answer, lease });
+  };
+  quorum?.serve({ changed: serveFenced, setLease: responder.setLease, inForce: responder.inForce });
+
   view.subscribe((event) => {
     if (event.type !== 'host') return;
     const { host, before, after } = event;
@@ -13,7 +30,12 @@ export function serveAnswers(view: ReconcilerView, responder: Pick<Responder, 's
       const earlier = entryOf(before);
       if (earlier?.ttl !== entry?.ttl || !sameAnswer(earlier?.answer, entry?.answer)) responder.set(name, entry);
     };
-    update(host, decided);
+    quorum?.choose(host, choiceOf(after));
+    if (after?.policy.quorum) {
+      fenced.set(host, after);
+      serveFenced(host);
+    } else if (fenced.delete(host)) responder.set(host, decided(after));
+    else update(host, decided);
     const held = after?.local ? after : before?.local ? before : undefined;
     if (held) update(localTargetsName(host, held.zone), localTargets);
   });

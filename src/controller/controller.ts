@@ -106,10 +106,15 @@ async function assemble(
 
   keepJournal(lateView, log);
 
-  const writing = prepareWriting(runtime, { view: lateView, resolver, orders }, client, {
-    onWrite: (write) => metrics.onWrite(write),
-    delegationObserver: (event) => metrics.delegationObserver(event),
-  });
+  const writing = prepareWriting(
+    runtime,
+    { view: lateView, resolver, orders, onTerm: (until) => peers.quorum.lead(until) },
+    client,
+    {
+      onWrite: (write) => metrics.onWrite(write),
+      delegationObserver: (event) => metrics.delegationObserver(event),
+    },
+  );
   const { isLeader, queueDepth, delegation } = writing;
   const observed = {
     settings,

@@ -1,4 +1,5 @@
 import type { OrderBook } from '../core/orders/book.ts';
+import { votersOf } from '../core/reconciler/quorum.ts';
 import { Reconciler } from '../core/reconciler/reconciler.ts';
 import { DnsClient } from '../dns/client/client.ts';
 import { createResolver } from '../dns/client/resolver.ts';
@@ -49,6 +50,7 @@ export async function startDeciding(runtime: ReadingRuntime, orders: OrderBook, 
     log,
     signal,
     orders,
+    voters: votersOf(settings),
     adoptsRemembered: discoversPeers(settings),
     onAddresses: (ips) => responder.setPeerAddresses(ips),
     onUnsure: (unsure) => responder.setUnsure(unsure),
@@ -68,7 +70,7 @@ export async function startDeciding(runtime: ReadingRuntime, orders: OrderBook, 
   });
   defer(() => reconciler.stop());
 
-  serveAnswers(reconciler, responder);
+  serveAnswers(reconciler, responder, peers.quorum);
   serveStaticRecords({ store, responder, namespaces: settings.routes.staticNamespaces, zones, log });
   const nameServersRead = isWitness(settings)
     ? Promise.resolve()

@@ -18,7 +18,13 @@ export function prepareWriting(
     view,
     resolver,
     orders,
-  }: { readonly view: ReconcilerView; readonly resolver: HostnameResolver; readonly orders: RunningOrders },
+    onTerm,
+  }: {
+    readonly view: ReconcilerView;
+    readonly resolver: HostnameResolver;
+    readonly orders: RunningOrders;
+    onTerm(until: number): void;
+  },
   client: ApiClient | undefined,
   observers: Pick<Metrics, 'onWrite' | 'delegationObserver'>,
 ) {
@@ -42,6 +48,11 @@ export function prepareWriting(
     delegation: () => delegation.status(),
     problemsOf: (route: RouteState) => publisher?.problemsOf(route) ?? [],
     /** Resolves once the signal has aborted, the last write is over and the Lease is released. */
-    run: (signal: AbortSignal) => (client ? runElection({ ...lease, client, clock, log, signal, lead }) : lead(signal)),
+    run(signal: AbortSignal) {
+      if (client) return runElection({ ...lease, client, clock, log, signal, lead, onTerm });
+      onTerm(Number.POSITIVE_INFINITY);
+      signal.addEventListener('abort', () => onTerm(0));
+      return lead(signal);
+    },
   };
 }

@@ -54,6 +54,8 @@ export interface PeerView {
   subscribe(listener: (host: string) => void): void;
   /** Whether every peer has been heard since `open`, so that the first round need wait no longer. */
   settled(): boolean;
+  /** The listener also hears of its changes. */
+  readonly quorum?: QuorumView;
 }
 
 /** What the reconciler tells the peer layer. */
@@ -68,4 +70,30 @@ export interface PeerFeed {
   follow(host: string, policy: Policy | undefined, remembered?: Readonly<Record<string, readonly string[]>>): void;
   /** Called once, when our Reports are complete. Until then no peer is told anything. */
   open(): void;
+}
+
+export interface QuorumView {
+  /** Whether there is a link, and a configured fleet that is large enough. */
+  readonly possible: boolean;
+  /** Whether the host has had no lease for longer than a handover takes. */
+  lacks(host: string): boolean;
+}
+
+/** The responder, as the votes see it. Calls take effect in the order in which they are made. */
+export interface Fence {
+  /** The host's `leaseOf` is now another. */
+  changed(host: string): void;
+  /** Answers under this lease are given until that time by the Clock, and no longer. */
+  setLease(lease: string, until: number): void;
+  /** Calls back, never from within the call, once no query can be answered as it was before. */
+  inForce(done: () => void): void;
+}
+
+export interface QuorumFeed {
+  /** Called once, before the first choice. */
+  serve(fence: Fence): void;
+  /** What this cluster would answer a `quorum` host with. It may change the host's lease, and the Fence is not told. */
+  choose(host: string, choice: string | undefined): void;
+  /** The name of the lease under which that choice may be answered. Undefined while no majority votes for it. */
+  leaseOf(host: string): string | undefined;
 }

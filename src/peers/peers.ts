@@ -15,7 +15,7 @@ import { UnsureGate } from './unsure-gate.ts';
 /** The memory lies in tenants' namespaces, so it must not be able to add peers without end. */
 const MAX_PEERS_TO_ADOPT = 32;
 
-interface PeersOptions extends Pick<FleetPorts, 'prober' | 'clock' | 'log' | 'orders'>, PeerResolvers {
+interface PeersOptions extends Pick<FleetPorts, 'prober' | 'clock' | 'log' | 'orders' | 'voters'>, PeerResolvers {
   readonly settings: Pick<Settings, 'tag' | 'peerTags' | 'witnessTags' | 'zones' | 'peers' | 'delegation'>;
   readonly dns: DnsClient;
   readonly signal: AbortSignal;
@@ -30,6 +30,7 @@ interface PeersOptions extends Pick<FleetPorts, 'prober' | 'clock' | 'log' | 'or
 export interface Peers extends PeerView, PeerFeed {
   /** Where the link listens. Absent without a key. */
   readonly linkAddress: HostPort | undefined;
+  readonly quorum: Fleet['quorum'];
   setTags(tags: readonly string[]): void;
   status(): PeerStatus[];
   close(): Promise<void>;
@@ -59,6 +60,7 @@ export async function startPeers(options: PeersOptions): Promise<Peers> {
     addressesOf: (tag) => book.addressesOf(tag),
     onUnsure: (unsure) => gate.set(unsure, fleet.unfollowed()),
     orders: options.orders,
+    voters: options.voters,
     random: Math.random,
     prober,
     clock,
@@ -108,6 +110,7 @@ export async function startPeers(options: PeersOptions): Promise<Peers> {
 
   return {
     linkAddress: listener?.address,
+    quorum: fleet.quorum,
     standings: (host) => fleet.standings(host),
     subscribe: (onChange) => fleet.subscribe(onChange),
     settled: () => fleet.settled(),

@@ -2,6 +2,9 @@ import type { Clock } from '../model/time.ts';
 
 const { timeOrigin } = performance;
 
+/** The same in every thread, and it runs on while the process is stopped. */
+export const monotonicMs = (): number => Number(process.hrtime.bigint()) / 1e6;
+
 export const systemClock: Clock = {
   now: () => timeOrigin + performance.now(),
   after(ms, callback) {

@@ -23,6 +23,7 @@ import { evidenceOf, isUnchecked, isVouchedFor, needsNoBackend, servingOf } from
 import { HostOrders } from './host-orders.ts';
 import { joined, unheardIn, withLastKnown } from './members.ts';
 import type { ReconcilerOptions } from './options.ts';
+import { quorumProblems } from './quorum.ts';
 import { Revisions, revisedHolderOf } from './revision.ts';
 import type { RouteTable } from './route-table.ts';
 
@@ -73,7 +74,10 @@ export class HostTable {
     const before = this.states.get(host);
     const wasStale = this.#stale.delete(host);
     const found = this.#heldHere({ host, zone }, before, conditions) ?? this.#heldElsewhere({ host, zone }, before);
-    const after = conditions.recalled ? fromSnapshot(found) : found;
+    const decided = conditions.recalled ? fromSnapshot(found) : found;
+    const after = decided?.policy.quorum
+      ? withProblems(decided, { problems: quorumProblems(decided, this.#options) })
+      : decided;
     this.#awaitFailback(host, after?.failback);
     if (!after) this.externals.forget(host);
     if (!after?.local) this.#excused.delete(host);

@@ -38,6 +38,19 @@ export const RECONCILER_REASONS = {
     'warning',
     '{host} also matches its fallback, which loops unless {alias} has its own record',
   ],
+  NoQuorum: ['warning', '{host} gets SERVFAIL here: no majority of the fleet is in reach and agrees on its answer'],
+  QuorumImpossible: [
+    'error',
+    '{host} gets SERVFAIL: k8gb.io/quorum needs the peer link, and three members in EXT_GSLB_CLUSTERS_GEO_TAGS and WITNESS_TAGS, this one included',
+  ],
+  'QuorumImpossible.coreDns': [
+    'error',
+    'k8s_crd knows no lease, so k8gb.io/quorum is not kept for {host}: use the built-in responder',
+  ],
+  'QuorumImpossible.several': [
+    'error',
+    '{host} gets SERVFAIL: under k8gb.io/quorum an answer may name only one member',
+  ],
   NoGeoDatabase: ['warning', '{strategy} needs GEOIP_DATABASE: until it is set, every client gets every cluster'],
   'NoGeoDatabase.map': [
     'warning',

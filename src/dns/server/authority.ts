@@ -37,7 +37,7 @@ export class Authority {
   readonly #lookup: ZoneLookup;
 
   constructor({ zones, rateLimit, rateLimitExempt, now, random }: AuthorityOptions) {
-    this.names = new NameTable(zones);
+    this.names = new NameTable(zones, now);
     this.limiter = new RateLimiter({ perSecond: rateLimit, exempt: rateLimitExempt, now, random });
     this.#lookup = new ZoneLookup(this.names, this.#reply, this.counters, random);
   }

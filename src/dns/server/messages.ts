@@ -25,6 +25,8 @@ export type ThreadCommand =
   | { readonly type: 'static'; readonly name: string; readonly records: readonly StaticRecord[] | undefined }
   | { readonly type: 'nameServers'; readonly zone: string; readonly names: readonly string[]; readonly ttl: number }
   | { readonly type: 'peers'; readonly addresses: readonly string[] }
+  /** Its end is by `monotonicMs`, and 0 forgets it. */
+  | { readonly type: 'lease'; readonly lease: string; readonly until: number }
   | { readonly type: 'phase'; readonly phase: Phase }
   | { readonly type: 'unsure'; readonly unsure: boolean }
   /** Answered with `stats`, once every command before it is in force. */

@@ -5,6 +5,7 @@ import { type Log, messageOf } from '../../model/log.ts';
 import type { Zone } from '../../model/names.ts';
 import type { Phase } from '../../model/state.ts';
 import type { GeoRule } from '../../model/steering.ts';
+import { monotonicMs, systemClock } from '../../runtime/clock.ts';
 import { entryPoint } from '../../runtime/entry-point.ts';
 import type { DnsSettings } from '../../runtime/settings/settings.ts';
 import type { DnsStats } from './counters.ts';
@@ -102,16 +103,22 @@ export class Responder {
   set = (name: string, entry: ServedAnswer | undefined) => {
     const last = this.#lastEntry;
     this.#lastEntry = entry ?? last;
-    if (entry && entry.answer === last?.answer && entry.ttl === last.ttl) return this.#tell({ type: 'again', name });
+    if (entry && entry.answer === last?.answer && entry.ttl === last.ttl && entry.lease === last.lease)
+      return this.#tell({ type: 'again', name });
     const rules = rulesOf(entry?.answer);
     if (!rules || entry?.answer.type !== 'steered') return this.#tell({ type: 'set', name, entry });
     const answer = { ...entry.answer, rules: undefined };
-    this.#tell({ type: 'set', name, entry: { ttl: entry.ttl, answer }, map: this.#numberOf(rules) });
+    this.#tell({ type: 'set', name, entry: { ...entry, answer }, map: this.#numberOf(rules) });
   };
   setStatic = (name: string, records: readonly StaticRecord[] | undefined) =>
     this.#tell({ type: 'static', name, records });
   setNameServers = (zone: string, names: readonly string[], ttl: number) =>
     this.#tell({ type: 'nameServers', zone, names, ttl });
+  /** `until` is by the system Clock, and 0 forgets the lease. A pause between the two readings only shortens it. */
+  setLease = (lease: string, until: number) =>
+    this.#tell({ type: 'lease', lease, until: until && monotonicMs() + until - systemClock.now() });
+  /** Calls back once every earlier call is in force. */
+  inForce = (done: () => void) => void this.stats().then(done);
   /** Polls from these addresses are exempt from the rate limit. */
   setPeerAddresses = (addresses: readonly string[]) => this.#tell({ type: 'peers', addresses });
   /** While true, a name that we do not know gets SERVFAIL in place of NXDOMAIN. `localtargets-` names are exempt. */

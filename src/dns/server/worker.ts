@@ -6,6 +6,7 @@ import { setImmediate } from 'node:timers/promises';
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { messageOf } from '../../model/log.ts';
 import type { GeoRule, Locations } from '../../model/steering.ts';
+import { monotonicMs } from '../../runtime/clock.ts';
 import { demoteBackgroundThreads, killProcess } from '../../runtime/process.ts';
 import { Authority, type Respond } from './authority.ts';
 import { watchGeoDatabase } from './geo/database.ts';
@@ -31,7 +32,7 @@ let lastEntry: ServedAnswer | undefined;
 /** Resolves when told to close, once the sockets are. */
 async function serve(port: MessagePort, { settings, zones, pulse, ownsProcess }: WorkerData): Promise<void> {
   if (ownsProcess) demoteBackgroundThreads();
-  const authority = new Authority({ ...settings, zones, now: () => performance.now(), random: Math.random });
+  const authority = new Authority({ ...settings, zones, now: monotonicMs, random: Math.random });
   const stop = new AbortController();
   if (settings.geoip) await watchGeo(settings.geoip, settings.locations, authority, stop.signal);
 
@@ -105,6 +106,9 @@ function apply(command: ThreadCommand, authority: Authority): void {
       break;
     case 'peers':
       authority.limiter.setPeerAddresses(command.addresses);
+      break;
+    case 'lease':
+      authority.names.setLease(command.lease, command.until);
       break;
     case 'phase':
       authority.phase = command.phase;

@@ -10,6 +10,8 @@ type ElectionOptions = LeaseOptions & {
   readonly signal: AbortSignal;
   /** Called for each term. It must stop writing when `term` aborts, and settle once it has. */
   lead(term: AbortSignal): Promise<void>;
+  /** Told when the term ends unless it is renewed, and 0 once it has ended. Unlike `term`, a pause cannot delay that. */
+  onTerm?(until: number): void;
 };
 
 // client-go's proportions: with a Lease of 15 s, a try every 2 s, and a term that ends 10 s after the last renewal.
@@ -58,7 +60,11 @@ async function serveTerm(lock: LeaseLock, claimedAt: number, options: ElectionOp
 
   // Timed from when a renewal was sent, for no other replica can have seen it earlier.
   const remainingMs = (sentAt: number) => sentAt + leaseSeconds * 1000 * DEADLINE_SHARE - clock.now();
-  const endAfter = (sentAt: number): Cancel => clock.after(remainingMs(sentAt), () => end('the Lease was not renewed'));
+  const endAfter = (sentAt: number): Cancel => {
+    if (!term.signal.aborted) options.onTerm?.(sentAt + leaseSeconds * 1000 * DEADLINE_SHARE);
+    return clock.after(remainingMs(sentAt), () => end('the Lease was not renewed'));
+  };
+  term.signal.addEventListener('abort', () => options.onTerm?.(0));
   if (signal.aborted || remainingMs(claimedAt) <= 0) return term.abort();
   let cancelDeadline = endAfter(claimedAt);
 

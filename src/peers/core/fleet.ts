@@ -9,6 +9,7 @@ import { journalIn } from './journal.ts';
 import { Peer, type PeerContext } from './peer.ts';
 import type { Channel, ChannelHandler, FleetPorts } from './ports.ts';
 import { encode, PROTOCOL_VERSION } from './protocol.ts';
+import { Quorum } from './quorum.ts';
 import { Subscriber } from './subscriber.ts';
 import { AwakeClock, TIMING } from './timing.ts';
 import { needsVersion2, reduced, restored } from './version-1.ts';
@@ -20,6 +21,7 @@ type FleetOptions = FleetPorts & {
 
 /** All that one replica knows of the other clusters and tells them. It does no I/O of its own. */
 export class Fleet implements PeerView, PeerFeed {
+  readonly quorum: Quorum;
   readonly #context: PeerContext & FleetOptions;
   readonly #clock: AwakeClock;
   readonly #note: (peer: Peer) => void;
@@ -61,6 +63,12 @@ export class Fleet implements PeerView, PeerFeed {
         for (const subscriber of this.#subscribers) subscriber.tableReplaced(tag);
       },
     };
+    // By the real clock: a lease runs on while this process stands still.
+    this.quorum = new Quorum({
+      ...options,
+      mayAsk: (tag) => (this.#peers.get(tag)?.link?.version ?? 1) > 1,
+      onChange: this.#context.onStandingChange,
+    });
     options.orders?.onChange(() => {
       for (const subscriber of this.#subscribers) subscriber.outbox.ordersChanged();
     });
@@ -155,7 +163,11 @@ export class Fleet implements PeerView, PeerFeed {
       orders,
       isPeer: (tag) => this.#peers.has(tag),
       tableOf: (tag) => (tag === ownTag ? this.#ownTable : this.#peers.get(tag)?.firstHand),
-      onClosed: () => this.#subscribers.delete(subscriber),
+      onAsk: (request) => this.quorum.asked(request, channel),
+      onClosed: () => {
+        this.#subscribers.delete(subscriber);
+        this.quorum.hungUp(channel);
+      },
     });
     this.#subscribers.add(subscriber);
     return subscriber;
@@ -169,6 +181,7 @@ export class Fleet implements PeerView, PeerFeed {
   close(): void {
     this.#closed = true;
     this.#cancelTick();
+    this.quorum.close();
     for (const subscriber of this.#subscribers) subscriber.close();
     for (const peer of this.#peers.values()) peer.close();
   }

@@ -222,6 +222,8 @@ export class Link {
       case 'heartbeat':
         connection.heartbeat = { hears: notice.hears, at: clock.now() };
         break;
+      case 'votes':
+        throw new ProtocolError('"votes" came unasked');
       case 'policy':
         connection.inbox.define(notice, length);
         break;

@@ -45,6 +45,8 @@ export type FleetPorts = {
   readonly ownTag: string;
   /** Each but our own is a peer, whatever `setTags` is given. */
   readonly witnessTags?: readonly string[];
+  /** The clusters of which a `quorum` host needs a majority, this one included. */
+  readonly voters?: readonly string[];
   readonly zones: readonly Zone[];
   readonly settings: PeerSettings;
   readonly clock: Clock;

@@ -24,12 +24,40 @@ const versions = z.array(z.int()).check(z.maxLength(16));
 const index = z.nullable(z.int().check(z.nonnegative()));
 const perHost = <Item extends z.ZodMiniType>(item: Item) => z.array(item).check(z.maxLength(MAX_HOSTS_PER_FRAME));
 
+const id = z.string().check(z.maxLength(256));
+const version = z.int().check(z.nonnegative());
+
+/** From version 2, on a connection of its own with no `hello`. It also says that the holder obeys this version. */
+const voteRequest = z.object({
+  type: z.literal('ask'),
+  holder: id,
+  from: tag,
+  to: tag,
+  at: z.number(),
+  term: id,
+  version,
+});
+
+/** The changes between two versions. `at` is the request's, by the holder's clock, and a lease counts from it. */
+const votes = z.object({
+  type: z.literal('votes'),
+  holder: id,
+  from: tag,
+  at: z.number(),
+  term: id,
+  since: version,
+  upTo: version,
+  changes: perHost(z.tuple([id, z.nullable(id)])),
+  leased: z.boolean(),
+});
+
 // `hello` and `refuse` must keep their shape in every version, so that a mismatch can be reported.
 const request = z.discriminatedUnion('type', [
   z.object({ type: z.literal('hello'), versions, from: tag, to: tag }),
   /** Starts or ends the stream of another cluster's Facts. */
   z.object({ type: z.literal('relay'), tag, wanted: z.boolean() }),
   z.object({ type: z.literal('ping') }),
+  voteRequest,
 ]);
 
 const batch = z.object({
@@ -59,6 +87,7 @@ const refusal = z.object({
 const notice = z.discriminatedUnion('type', [
   z.object({ type: z.literal('welcome'), version: z.int(), tag }),
   refusal,
+  votes,
   /** The batches from here to `synced` make up a snapshot. Those after it are changes. */
   z.object({ type: z.literal('snapshot'), tag, complete: z.boolean() }),
   /** From version 2. Numbers count up, and 0 gives up all earlier ones. They hold for every stream of the connection. */
@@ -78,6 +107,8 @@ const anyFrame = z.object({ type: z.string() });
 export type Request = z.infer<typeof request>;
 /** From the listener. */
 export type Notice = z.infer<typeof notice>;
+export type VoteRequest = z.infer<typeof voteRequest>;
+export type Votes = z.infer<typeof votes>;
 export type Batch = z.infer<typeof batch>;
 export type Refusal = z.infer<typeof refusal>;
 /** A cluster that the sender hears first-hand. */

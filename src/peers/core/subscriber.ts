@@ -1,7 +1,15 @@
 import type { FactTable } from './facts.ts';
 import { Outbox } from './outbox.ts';
 import type { Channel, ChannelHandler, FleetPorts } from './ports.ts';
-import { decodeRequest, encode, PROTOCOL_VERSIONS, ProtocolError, type Refusal, type Request } from './protocol.ts';
+import {
+  decodeRequest,
+  encode,
+  PROTOCOL_VERSIONS,
+  ProtocolError,
+  type Refusal,
+  type Request,
+  type VoteRequest,
+} from './protocol.ts';
 import { TIMING } from './timing.ts';
 
 type SubscriberOptions = Pick<FleetPorts, 'clock' | 'log' | 'orders'> & {
@@ -10,6 +18,8 @@ type SubscriberOptions = Pick<FleetPorts, 'clock' | 'log' | 'orders'> & {
   isPeer(tag: string): boolean;
   /** Our own Facts once they are complete, or those of a peer while we hear it first-hand. */
   tableOf(tag: string): FactTable | undefined;
+  /** False to hang up. */
+  onAsk?(request: VoteRequest): boolean;
   onClosed(): void;
 };
 
@@ -68,6 +78,10 @@ export class Subscriber implements ChannelHandler {
   }
 
   #handle(request: Request): void {
+    if (request.type === 'ask') {
+      if (!this.#options.onAsk?.(request)) this.close();
+      return;
+    }
     if (this.#welcomed === (request.type === 'hello')) throw new ProtocolError(`"${request.type}" came out of turn`);
     if (request.type === 'hello') this.#greet(request);
     else if (request.type === 'relay' && this.#options.isPeer(request.tag)) {

@@ -41,6 +41,7 @@ export class Stage {
       log,
       random: () => 0.5,
       orders: more.orders,
+      voters: more.voters,
       onUnsure: (value) => unsure.push(value),
       addressesOf(peer) {
         const addresses = (at[peer] ?? [peer]).map((host) => ({ host, port: 53 }));

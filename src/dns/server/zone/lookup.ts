@@ -51,6 +51,7 @@ export class ZoneLookup {
         this.#addSoa('authority', zone);
         return RCODE.NXDOMAIN;
       }
+      if (this.#table.hasLapsed(node) && !isIndependentOfAnswer(node, type)) return RCODE.SERVFAIL;
       const choice = node.answer && this.#choose(node.answer, type, client);
       const answer = choice?.outcome === 'fallback' ? node.answer?.steering?.fallback : node.answer;
       // An apex cannot be an alias, and an empty answer for some clients would be cached for all.

@@ -5,7 +5,8 @@ import { TYPE } from '../../wire/constants.ts';
 import { packIp } from '../../wire/ip.ts';
 import { type Bytes, toWireName } from '../../wire/names.ts';
 
-export type ServedAnswer = { readonly ttl: number; readonly answer: Answer };
+/** With a `lease`, the name gets SERVFAIL whenever that is not running. */
+export type ServedAnswer = { readonly ttl: number; readonly answer: Answer; readonly lease?: string };
 
 export const rulesOf = (answer: Answer | undefined) => (answer?.type === 'steered' ? answer.rules : undefined);
 

@@ -26,6 +26,8 @@ export type NameNode = {
   readonly isApex: boolean;
   answer: PreparedAnswer | undefined;
   ttl: number;
+  /** Only the names that have had one pay for the field. */
+  lease?: string | undefined;
   statics: readonly RecordSet[] | undefined;
   /** How many names at or beneath this one have an answer, and how many have static records. */
   answersWithin: number;
@@ -41,8 +43,12 @@ export class NameTable {
   readonly #zones: readonly ServedZone[];
   readonly #nodes = new Map<WireName, NameNode>();
   readonly #answers = new AnswerPreparer();
+  readonly #leases = new Map<string, number>();
+  readonly #now: () => number;
 
-  constructor(zones: readonly Zone[]) {
+  /** Without a clock, every lease has run out. */
+  constructor(zones: readonly Zone[], now = () => Number.POSITIVE_INFINITY) {
+    this.#now = now;
     this.#zones = zones.map(servedZone).sort((a, b) => b.name.length - a.name.length);
     for (const { name } of this.#zones) this.#count(name, 'answersWithin', 1);
   }
@@ -56,6 +62,16 @@ export class NameTable {
     if (!entry && node.answer) this.#count(key, 'answersWithin', -1);
     node.answer = entry && this.#answers.prepare(entry.answer, key);
     node.ttl = entry?.ttl ?? 0;
+    if (node.lease !== entry?.lease) node.lease = entry?.lease;
+  }
+
+  setLease(lease: string, until: number): void {
+    if (until === 0) this.#leases.delete(lease);
+    else this.#leases.set(lease, until);
+  }
+
+  hasLapsed({ lease }: NameNode): boolean {
+    return lease !== undefined && this.#now() >= (this.#leases.get(lease) ?? 0);
   }
 
   /** Names outside our zones and reserved names are ignored. */
