@@ -47,7 +47,11 @@ function readShares(text: string): Weight[] {
 
 async function shift(request: OrderRequest, shares: Weight[], overMs: number | undefined): Promise<OrderResult> {
   needOrders(request);
-  const preview = await previewOf(request, { kind: 'shift', shares: sharesText(shares) });
+  const preview = await previewOf(request, {
+    kind: 'shift',
+    shares: sharesText(shares),
+    ...(overMs !== undefined && { ramp: 'true' }),
+  });
   const ending = 'Nothing was shifted; --force gives the order anyway';
   object(request, await coversNothing(request, preview), ending);
   checkMembers(

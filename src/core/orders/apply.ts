@@ -5,7 +5,7 @@ import type { ClusterStanding, Standing } from '../../model/standing.ts';
 import { placesClients } from '../../strategies/steering.ts';
 import { hasRoute } from '../health/condition.ts';
 import { ineligible } from '../health/standing.ts';
-import type { SubjectOrders } from './subjects.ts';
+import { coversGroups, type SubjectOrders } from './subjects.ts';
 import { nameOf } from './words.ts';
 
 /** Most specific first. */
@@ -19,8 +19,22 @@ export function drainOf(cover: Cover, tag: string): DrainOrder | undefined {
 }
 
 export function shiftOf(cover: Cover, policy: Policy): ShiftOrder | undefined {
-  const shift = cover.find((entry) => entry.shift)?.shift;
-  return shift && !placesClients(policy) ? shift : undefined;
+  return cover.find(({ shift }) => shift && !obstacleTo(shift, policy))?.shift;
+}
+
+/** Why a host with this Policy passes the shift over. */
+export function obstacleTo(
+  shift: ShiftOrder,
+  policy: Policy,
+): 'PlacedByClient' | 'PartOfGroup' | 'NotWhole' | undefined {
+  if (placesClients(policy)) return 'PlacedByClient';
+  if (policy.group && !coversGroups(shift.subject)) return 'PartOfGroup';
+  return (policy.group || policy.quorum || policy.manualFailback) && !isWhole(shift) ? 'NotWhole' : undefined;
+}
+
+/** Members of weight 0 stand by together, so there may be only one. */
+function isWhole({ shares, ramp }: ShiftOrder): boolean {
+  return !ramp && shares.length <= 2 && shares.filter(({ weight }) => weight > 0).length === 1;
 }
 
 /** The same array if no member changes. */

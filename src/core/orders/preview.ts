@@ -2,29 +2,39 @@
 import { isIpv6 } from '../../model/addresses.ts';
 import { sameJson, sortedUnique } from '../../model/collections.ts';
 import { addressesOf, type Decision } from '../../model/decision.ts';
-import { type Announcement, type DrainOrder, EVERYTHING, type Order, orderKey } from '../../model/order.ts';
+import {
+  type Announcement,
+  type DrainOrder,
+  EVERYTHING,
+  type Order,
+  orderKey,
+  type ShiftOrder,
+} from '../../model/order.ts';
 import type { ClusterStanding } from '../../model/standing.ts';
 import type { HostState, ReconcilerView } from '../../model/state.ts';
 import type { Weight } from '../../model/steering.ts';
 import { isEligible } from '../../strategies/decide.ts';
-import { placesClients, preferencesOf } from '../../strategies/steering.ts';
+import { preferencesOf } from '../../strategies/steering.ts';
 import { hasRoute, isDown, servingTags, sharesOf } from '../health/condition.ts';
+import { alone, type GroupVerdict, groupKey, judgeGroup, ledBy, together } from '../health/group.ts';
 import { combine, ineligible, judge } from '../health/standing.ts';
 import { decisionFor, type Shifting } from '../reconciler/decision.ts';
-import { beneathOrder, type Cover, shiftOf, withDrains } from './apply.ts';
+import { beneathOrder, type Cover, obstacleTo, shiftOf, withDrains } from './apply.ts';
 import { covering, coversAny, goesByRoutes, indexOrders, subjectsOf } from './subjects.ts';
 
 const NAMED_HOSTS = 10;
 
 const REFUSALS = {
   PlacedByClient: 'the host is placed by client, with a geo-map, geoip or nearest',
+  PartOfGroup: 'the host moves with its group, so shift group/NAME',
+  NotWhole: 'a host with group, quorum or failback: manual shifts only to one member, with no ramp',
   NoSuchMember: 'the host has none of the members that the shift names',
   Overridden: 'a shift for a more specific subject covers the host',
 };
 
 export type Proposal = { readonly subject: string; readonly withdraw?: boolean | undefined } & (
   | { readonly kind: 'drain'; readonly cluster: string; readonly local?: boolean | undefined }
-  | { readonly kind: 'shift'; readonly shares: readonly Weight[] }
+  | { readonly kind: 'shift'; readonly shares: readonly Weight[]; readonly ramp?: ShiftOrder['ramp'] }
 );
 
 type Counted = { count: number; hosts: string[] };
@@ -45,22 +55,40 @@ type Supposed = { readonly without?: readonly string[]; readonly drained?: reado
 
 /** The host's Decision if the members `without` had failed, and those `drained` were drained. */
 export function decideWith(state: HostState, { without = [], drained = [] }: Supposed): Decision {
-  const members = state.clusters.map((member) => {
-    if (drained.includes(member.tag)) return asDrained(member);
-    if (!without.includes(member.tag)) return member;
-    const reason = member.standing.reason === 'Drained' ? 'Drained' : 'PeerSilent';
-    return { ...member, standing: { ...member.standing, eligible: false, reason } } as const;
-  });
+  // What is supposed befalls all of a group's hosts, so it holds together while one of its whole members is left.
+  const isLeft = (member: ClusterStanding) => isEligible(member) && ![...without, ...drained].includes(member.tag);
+  const members = (!state.policy.group || state.clusters.some(isLeft) ? state.clusters : alone(state.clusters)).map(
+    (member) => {
+      if (drained.includes(member.tag)) return asDrained(member);
+      if (!without.includes(member.tag)) return member;
+      const reason = member.standing.reason === 'Drained' ? 'Drained' : 'PeerSilent';
+      return { ...member, standing: { ...member.standing, eligible: false, reason } } as const;
+    },
+  );
   const order = state.orders?.find((each) => each.kind === 'shift');
   return decisionFor(state, state.policy, waived(members), state.decision, order && { order, done: state.rampDone });
 }
 
-/** `orders` are those in force. The announced drains count towards `stranded` alone. A ramp is shown at its end. */
+/** By `groupKey`. */
+export function groupsIn(hosts: Iterable<HostState>): ReadonlyMap<string | undefined, readonly HostState[]> {
+  const groups = new Map<string, HostState[]>();
+  for (const state of hosts) {
+    const key = groupKey(state.policy);
+    if (key && !groups.get(key)?.push(state)) groups.set(key, [state]);
+  }
+  return groups;
+}
+
+/**
+ * `orders` are those in force. The announced drains count towards `stranded` alone. A ramp is shown at its end. A view
+ * of only some hosts needs the `groups` of all.
+ */
 export function previewOrder(
   view: Viewed,
   orders: readonly Order[],
   proposal: Proposal,
   announcements: readonly Announcement[] = [],
+  groups = groupsIn(view.hosts.values()),
 ): Foresight {
   const proposed = orderFor(proposal);
   const others = orders.filter((order) => orderKey(order) !== orderKey(proposed));
@@ -78,9 +106,35 @@ export function previewOrder(
   let longestTtl = 0;
   let shares: Foresight['shares'];
 
+  const isCovered = (state: HostState) => subjectsOf(state).includes(proposed.subject);
+  const baseOf = (state: HostState) =>
+    proposal.withdraw && proposed.kind === 'drain' && isCovered(state)
+      ? undrained(view, state, proposed)
+      : unordered(state);
+  const verdicts = new Map<readonly HostState[], GroupVerdict | undefined>();
+  /** Undefined unless the order covers a host of its group. */
+  function verdictFor({ policy }: HostState): GroupVerdict | undefined {
+    const group = groups.get(groupKey(policy));
+    if (group && !verdicts.has(group)) {
+      const after = (each: HostState) => ({
+        ...each,
+        members: membersOf(view, each, baseOf(each), covering(index, each)),
+      });
+      verdicts.set(group, group.some(isCovered) ? judgeGroup(group.map(after)) : undefined);
+    }
+    return group && verdicts.get(group);
+  }
+
   for (const state of view.hosts.values()) {
-    if (!subjectsOf(state).includes(proposed.subject)) continue;
+    const verdict = verdictFor(state);
+    if (!verdict && !isCovered(state)) continue;
     const { host, policy, decision } = state;
+    const [base, cover] = [baseOf(state), covering(index, state)];
+    const next = decisionAfter(view, state, base, cover, verdict);
+    const [from, to] = [servingTags(decision.answer), servingTags(next.answer)];
+    if (!sameJson(decision.answer, next.answer)) count(entryOf(moves, `${from} ${to}`, { from, to }), host);
+    if (!isCovered(state)) continue;
+
     const present = isDown(decision) ? undefined : sharesOf(decision.answer);
     const own = present && Object.fromEntries(present);
     shares = covered.count === 0 || sameJson(shares, own) ? own : undefined;
@@ -88,16 +142,12 @@ export function previewOrder(
     longestTtl = Math.max(longestTtl, policy.ttl);
     for (const member of state.clusters) if (hasRoute(member) !== false) members.add(member.tag);
 
-    const cover = covering(index, state);
     const reason = proposal.withdraw ? undefined : refusalOf(state, proposed, cover);
     if (reason) count(entryOf(refused, reason, { reason, message: REFUSALS[reason] }), host);
-    const base = proposal.withdraw && proposed.kind === 'drain' ? undrained(view, state, proposed) : unordered(state);
-    const next = outcomeOf(view, state, base, cover);
-    const [from, to] = [servingTags(decision.answer), servingTags(next.decision.answer)];
-    if (!sameJson(decision.answer, next.decision.answer)) count(entryOf(moves, `${from} ${to}`, { from, to }), host);
-    const left = announced.length > 0 ? outcomeOf(view, state, base, covering(worst, state)) : next;
     const lost =
-      proposed.kind === 'drain' ? strands(state, left.members, proposed) : losesFamily(decision, next.decision);
+      proposed.kind === 'drain'
+        ? strands(state, membersOf(view, state, base, covering(worst, state)), proposed)
+        : losesFamily(decision, next);
     if (lost) count(stranded, host);
   }
   return {
@@ -113,7 +163,8 @@ export function previewOrder(
 
 function orderFor(proposal: Proposal): Order {
   const given = { subject: proposal.subject, origin: '', version: Number.MAX_SAFE_INTEGER };
-  if (proposal.kind === 'shift') return { ...given, kind: 'shift', shares: proposal.shares };
+  if (proposal.kind === 'shift')
+    return { ...given, kind: 'shift', shares: proposal.shares, ...(proposal.ramp && { ramp: proposal.ramp }) };
   return { ...given, kind: 'drain', cluster: proposal.cluster, ...(proposal.local && { local: true }) };
 }
 
@@ -127,14 +178,16 @@ function announcedDrains({ routes }: Viewed, announcements: readonly Announcemen
 
 function refusalOf(state: HostState, order: Order, cover: Cover): keyof typeof REFUSALS | undefined {
   if (order.kind !== 'shift') return undefined;
-  if (placesClients(state.policy)) return 'PlacedByClient';
+  const obstacle = obstacleTo(order, state.policy);
+  if (obstacle) return obstacle;
   if (shiftOf(cover, state.policy) !== order) return 'Overridden';
   const named = state.clusters.filter(({ tag }) => order.shares.some((share) => share.tag === tag));
   return named.every((member) => hasRoute(member) === false) ? 'NoSuchMember' : undefined;
 }
 
 function unordered(state: HostState): readonly ClusterStanding[] {
-  return state.beforeDrains ?? state.clusters;
+  const members = state.beforeDrains ?? state.clusters;
+  return state.policy.group ? alone(members) : members;
 }
 
 /** The members, once the one that this order drains has stopped saying so. */
@@ -152,7 +205,7 @@ function undrained({ routes }: Viewed, state: HostState, { cluster, local }: Dra
 }
 
 /** Local drains are counted from their orders too, since those arrive ahead of the Standings that follow from them. */
-function outcomeOf({ routes }: Viewed, state: HostState, base: readonly ClusterStanding[], cover: Cover) {
+function membersOf({ routes }: Viewed, state: HostState, base: readonly ClusterStanding[], cover: Cover) {
   const drains = (subject: string, tag: string) =>
     cover.some((entry) => entry.subject === subject && entry.localDrains.has(tag));
   const serves = (key: string) =>
@@ -162,13 +215,23 @@ function outcomeOf({ routes }: Viewed, state: HostState, base: readonly ClusterS
     const others = state.routes.filter((key) => !drains(key, tag));
     return others.length < state.routes.length && !others.some((key) => heard !== 'local' || serves(key));
   }
-  const members = waived(withDrains(base, cover).map((member) => (isOut(member) ? asDrained(member) : member)));
+  return waived(withDrains(base, cover).map((member) => (isOut(member) ? asDrained(member) : member)));
+}
+
+function decisionAfter(
+  view: Viewed,
+  state: HostState,
+  base: readonly ClusterStanding[],
+  cover: Cover,
+  verdict?: GroupVerdict,
+) {
+  const members = together(membersOf(view, state, base, cover), verdict);
   const order = shiftOf(cover, state.policy);
   const shifting: Shifting | undefined = order && {
     order,
     done: state.orders?.includes(order) ? state.rampDone : undefined,
   };
-  return { members, decision: decisionFor(state, state.policy, members, state.decision, shifting) };
+  return decisionFor(state, ledBy(state.policy, verdict), members, state.decision, shifting);
 }
 
 function asDrained(member: ClusterStanding): ClusterStanding {

@@ -1,15 +1,19 @@
 // Which orders cover a host. It costs a look-up for each name of the host, however many orders there are.
 import { compareText, sortedUnique } from '../../model/collections.ts';
 import { type DrainOrder, EVERYTHING, type Order, type ShiftOrder, type Subject } from '../../model/order.ts';
+import type { Policy } from '../../model/policy.ts';
 import type { ClusterStanding } from '../../model/standing.ts';
 import { namespaceOf } from '../../model/state.ts';
+import { groupKey } from '../health/group.ts';
 
 export const HOST_PREFIX = 'host/';
+const GROUP_PREFIX = 'group/';
 const NAMESPACE_PREFIX = 'namespace/';
 
 /** What is known of a host that a subject can go by. */
 export type Coverable = {
   readonly host: string;
+  readonly policy?: Policy;
   readonly routes: readonly string[];
   readonly clusters: readonly ClusterStanding[];
 };
@@ -42,9 +46,13 @@ function routeSubjects(routes: readonly string[]): readonly Subject[] {
 }
 
 /** Every subject that is known to cover the host, perhaps more than once. */
-export function subjectsOf({ host, routes, clusters }: Coverable): Subject[] {
+export function subjectsOf({ host, policy, routes, clusters }: Coverable): Subject[] {
   const subjects = [HOST_PREFIX + host, ...routeSubjects(routes), EVERYTHING];
-  for (const { standing, heard } of clusters) {
+  const own = groupKey(policy);
+  if (own) subjects.push(own);
+  for (const { standing, heard, policy: theirs } of clusters) {
+    const group = groupKey(theirs);
+    if (group) subjects.push(group);
     if (standing.subjects && heard !== 'local') subjects.push(...standing.subjects.filter(goesByRoutes));
   }
   return subjects;
@@ -77,7 +85,12 @@ export function subjectsToTell(index: OrderIndex, routes: readonly string[]): Su
 
 /** Whether it takes a cluster's routes to tell which hosts are meant. */
 export function goesByRoutes(subject: Subject): boolean {
-  return subject !== EVERYTHING && !subject.startsWith(HOST_PREFIX);
+  return subject !== EVERYTHING && !subject.startsWith(HOST_PREFIX) && !subject.startsWith(GROUP_PREFIX);
+}
+
+/** Whether a subject that covers one host of a group is sure to cover them all. */
+export function coversGroups(subject: Subject): boolean {
+  return breadthOf(subject) > 1;
 }
 
 export function coversAny(subject: Subject, routes: ReadonlyMap<string, unknown>): boolean {
@@ -89,6 +102,7 @@ export function coversAny(subject: Subject, routes: ReadonlyMap<string, unknown>
 
 function breadthOf(subject: Subject): number {
   if (subject.startsWith(HOST_PREFIX)) return 0;
-  if (subject === EVERYTHING) return 3;
-  return subject.startsWith(NAMESPACE_PREFIX) ? 2 : 1;
+  if (subject === EVERYTHING) return 4;
+  if (subject.startsWith(GROUP_PREFIX)) return 2;
+  return subject.startsWith(NAMESPACE_PREFIX) ? 3 : 1;
 }

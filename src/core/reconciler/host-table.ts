@@ -10,6 +10,7 @@ import { isEligible } from '../../strategies/decide.ts';
 import { withReady } from '../health/capacity.ts';
 import { isPending } from '../health/condition.ts';
 import { nextFailback } from '../health/failback.ts';
+import { alone, ledBy, together } from '../health/group.ts';
 import { combine, ineligible } from '../health/standing.ts';
 import { bearingOn, type Cover, drainOf, withDrains } from '../orders/apply.ts';
 import { owners } from './claims.ts';
@@ -19,6 +20,7 @@ import { fallbackFits } from './evaluate-host.ts';
 import type { EvaluatedRoute, RecalledHost } from './evaluate-route.ts';
 import { Externals } from './externals.ts';
 import { fromSnapshot } from './from-snapshot.ts';
+import { Groups } from './groups.ts';
 import { evidenceOf, isUnchecked, isVouchedFor, needsNoBackend, servingOf } from './host-evidence.ts';
 import { HostOrders } from './host-orders.ts';
 import { joined, unheardIn, withLastKnown } from './members.ts';
@@ -42,6 +44,7 @@ type HostOutcome = Pick<HostState, 'clusters' | 'decision' | 'orders' | 'rampDon
 export class HostTable {
   readonly states = new Map<string, HostState>();
   readonly externals: Externals;
+  readonly groups: Groups;
   readonly #options: ReconcilerOptions;
   readonly #routes: RouteTable;
   readonly #wake: (host: string) => void;
@@ -65,6 +68,7 @@ export class HostTable {
     this.#revisions = new Revisions(options, wake);
     this.#orders = new HostOrders(options, this.states, wake);
     this.externals = new Externals(options, wake);
+    this.groups = new Groups(options.scope.tag, wake);
   }
 
   /** An unchanged host keeps its HostState object. */
@@ -74,7 +78,8 @@ export class HostTable {
     const before = this.states.get(host);
     const wasStale = this.#stale.delete(host);
     const found = this.#heldHere({ host, zone }, before, conditions) ?? this.#heldElsewhere({ host, zone }, before);
-    const decided = conditions.recalled ? fromSnapshot(found) : found;
+    const grouped = this.groups.settle(host, found);
+    const decided = conditions.recalled ? fromSnapshot(grouped) : grouped;
     const after = decided?.policy.quorum
       ? withProblems(decided, { problems: quorumProblems(decided, this.#options) })
       : decided;
@@ -135,7 +140,7 @@ export class HostTable {
     const externals = this.externals.of(host, policy, namespaceOf(routes[0]?.key) ?? '', heard, memory);
     const elsewhere = joined(this.#orders.withoutOldDrains(heard), externals.members);
     const keys = routes.map(({ key }) => key);
-    const cover = this.#orders.coverOf({ host, routes: keys, clusters: heard });
+    const cover = this.#orders.coverOf({ host, policy, routes: keys, clusters: heard });
     const healthy = withReady(combine([first, ...others]), policy, judged, before?.local?.ready ?? memory?.ready);
     const serving = servingOf(judged);
     const hadServed = holder ? !this.#excused.has(host) : memory?.eligible || memory?.failback !== undefined;
@@ -144,16 +149,19 @@ export class HostTable {
     const excused = !servingOf(undrained) && (undrained.length === 0 || serving === true || !hadServed);
     if (excused) this.#excused.add(host);
     else this.#excused.delete(host);
+    const group = this.groups.failbackOf(host, policy, { serving, excused });
+    const isLast = () => group.needed || !elsewhere.some((peer) => mayServe(peer) && !drainOf(cover, peer.tag));
     const failback = nextFailback(holder ? before?.failback : memory?.failback, {
-      serving,
+      serving: group.failed && serving ? false : serving,
       excused,
       delayMs: policy.failbackDelaySeconds * 1000,
-      needed: ready && healthy.eligible && !elsewhere.some((peer) => mayServe(peer) && !drainOf(cover, peer.tag)),
+      needed: ready && healthy.eligible && isLast(),
       now: clock.now(),
     });
     if (stale || routes.every(({ staleAt = Infinity }) => staleAt <= clock.now())) this.#stale.add(host);
     const delayed = `healthy, but not yet for ${policy.failbackDelaySeconds} s`;
-    const local = healthy.eligible && failback ? ineligible('FailbackDelay', healthy.addresses, delayed) : healthy;
+    const local =
+      healthy.eligible && failback && !group.failed ? ineligible('FailbackDelay', healthy.addresses, delayed) : healthy;
     const own: ClusterStanding = {
       tag: scope.tag,
       standing: this.#orders.withSubjects(local, keys),
@@ -206,7 +214,7 @@ export class HostTable {
     // Its namespace is not known here, and its probes must not use up the share that judges silent peers.
     const externals = this.externals.of(host, policy, `cluster/${policyFrom}`, heard);
     const members = joined(this.#orders.withoutOldDrains(heard), externals.members);
-    const cover = this.#orders.coverOf({ host, routes: [], clusters: heard });
+    const cover = this.#orders.coverOf({ host, policy, routes: [], clusters: heard });
     const outcome = this.#decide(name, policy, members, cover, before);
     return withProblems({ host, zone, policy, policyFrom, routes: [], withheld: false, ...outcome }, externals);
   }
@@ -222,6 +230,7 @@ export class HostTable {
     cover: Cover,
     before: HostState | undefined,
   ): HostOutcome {
+    if (policy.group) return this.#outcomeOf(name, policy, alone(members), cover, before);
     const isLive = before !== undefined && !isPending(before.decision);
     const identities = [policy, isLive, fallbackFits(policy, name), ...cover];
     if (!this.#last || !sameList(this.#last.identities, identities) || !sameJson(this.#last.members, members)) {
@@ -238,9 +247,11 @@ export class HostTable {
     cover: Cover,
     before: HostState | undefined,
   ): HostOutcome {
-    const clusters = withDrains(members, cover);
+    const drained = withDrains(members, cover);
+    const verdict = this.groups.judge(name.host, policy, drained);
+    const clusters = together(drained, verdict);
     const shifting = this.#orders.shiftingOf(cover, policy);
-    const decision = decisionFor(name, policy, clusters, before?.decision, shifting);
+    const decision = decisionFor(name, ledBy(policy, verdict), clusters, before?.decision, shifting);
     if (cover.length === 0) return { clusters, decision };
     const orders = bearingOn(clusters, cover, shifting?.order);
     return {
@@ -248,7 +259,7 @@ export class HostTable {
       decision,
       ...(orders.length > 0 && { orders }),
       ...(shifting?.done !== undefined && { rampDone: shifting.done }),
-      ...(clusters !== members && { beforeDrains: members }),
+      ...(drained !== members && { beforeDrains: members }),
     };
   }
 

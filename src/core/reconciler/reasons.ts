@@ -70,6 +70,11 @@ export const RECONCILER_REASONS = {
     'warning',
     '{host} follows policy-revision {revision} from cluster {tag}, and this route has {own}',
   ],
+  GroupDiffers: [
+    'warning',
+    '{host} is steered as {leader} is, to keep the group {group} together: give them one strategy, primary-geotag, weights and geo-map',
+  ],
+  GroupTooLarge: ['error', 'the group {group} has more than {limit} hosts, so each is decided alone: divide it'],
   OlderPeer: [
     'warning',
     '{host}: the name servers of {tags} run an older release, which ignores {feature}: upgrade them',

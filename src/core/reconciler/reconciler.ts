@@ -185,7 +185,14 @@ export class Reconciler implements ReconcilerView {
     const hosts = new Set<string>();
     const updateHost = (host: string): number => {
       this.#updateHost(host, changedRoutes);
-      return 1;
+      let done = 1;
+      const { outdated } = this.#hosts.groups;
+      for (const other of outdated) {
+        outdated.delete(other);
+        this.#updateHost(other, changedRoutes);
+        done++;
+      }
+      return done;
     };
 
     inTurn(this.#dirtyRoutes, (key) => {

@@ -1,4 +1,4 @@
-import { type Proposal, previewOrder } from '../../core/orders/preview.ts';
+import { groupsIn, type Proposal, previewOrder } from '../../core/orders/preview.ts';
 import { compareText, sameJson, sortedUnique } from '../../model/collections.ts';
 import { orderSchema } from '../../model/order-schema.ts';
 import { slicesOf } from '../../runtime/slices.ts';
@@ -10,11 +10,11 @@ import type { Sources } from './sources.ts';
 const HOSTS_NAMED = 10;
 const TAKES = {
   kind: ORDER_KINDS.join(' or '),
-  subject: 'all, host/NAME, namespace/NAME or a route, as Kind/NAMESPACE/NAME',
+  subject: 'all, host/NAME, namespace/NAME, group/NAMESPACE/NAME or a route, as Kind/NAMESPACE/NAME',
   cluster: "a member's tag, which is this cluster's when the drain is local",
   shares: 'each member once and a weight above 0 for some, as in eu:90,us:10',
 };
-const NAMES = ['kind', 'subject', 'cluster', 'shares', 'local', 'withdraw', 'announcement'] as const;
+const NAMES = ['kind', 'subject', 'cluster', 'shares', 'ramp', 'local', 'withdraw', 'announcement'] as const;
 
 /** The hosts, orders and announcements are taken at one moment, and judged a slice at a time. */
 export async function previewJson({ view, orders, settings }: Sources, query: URLSearchParams): Promise<OrderPreview> {
@@ -25,7 +25,9 @@ export async function previewJson({ view, orders, settings }: Sources, query: UR
   const announced = orders?.announcements() ?? [];
   const own = announced.find(({ announcement }) => announcement.id === id);
   const rivals = announced.filter((each) => each !== own).map(({ announcement }) => announcement);
-  const judge = (hosts: typeof view.hosts) => previewOrder({ hosts, routes: view.routes }, inForce, proposal, rivals);
+  const groups = groupsIn(view.hosts.values());
+  const judge = (hosts: typeof view.hosts) =>
+    previewOrder({ hosts, routes: view.routes }, inForce, proposal, rivals, groups);
 
   let preview: OrderPreview = judge(new Map());
   for await (const slice of slicesOf([...view.hosts])) preview = joined(preview, judge(new Map(slice)));
@@ -36,7 +38,8 @@ export async function previewJson({ view, orders, settings }: Sources, query: UR
 
 /** It is checked as the order itself would be. */
 function readProposal(parameters: Parameters<(typeof NAMES)[number]>, origin: string): Proposal {
-  const flag = (name: 'local' | 'withdraw') => parameters.choice(name, ['true', 'false']) === 'true' || undefined;
+  const flag = (name: 'local' | 'ramp' | 'withdraw') =>
+    parameters.choice(name, ['true', 'false']) === 'true' || undefined;
   const shares = parameters.list('shares').map((pair) => {
     const [, tag = '', weight] = /^(.+):(.+)$/.exec(pair) ?? [];
     return { tag, weight: Number(weight) };
@@ -46,6 +49,8 @@ function readProposal(parameters: Parameters<(typeof NAMES)[number]>, origin: st
     subject: parameters.text('subject'),
     cluster: parameters.text('cluster')?.toLowerCase(),
     shares: shares.sort((a, b) => compareText(a.tag, b.tag)),
+    ramp: flag('ramp') && { ms: 1000 },
+    at: 0,
     local: flag('local'),
     withdrawn: flag('withdraw'),
     origin,
@@ -60,12 +65,14 @@ function readProposal(parameters: Parameters<(typeof NAMES)[number]>, origin: st
 }
 
 function joined(a: OrderPreview, b: OrderPreview): OrderPreview {
-  if (a.covered.count === 0 || b.covered.count === 0) return a.covered.count === 0 ? b : a;
+  // A host that is not covered may move with its group.
+  const moves = sumBy([...a.moves, ...b.moves], ({ from, to }) => `${from} ${to}`);
+  if (a.covered.count === 0 || b.covered.count === 0) return { ...(a.covered.count === 0 ? b : a), moves };
   return {
     covered: sum(a.covered, b.covered),
     longestTtl: Math.max(a.longestTtl, b.longestTtl),
     members: sortedUnique([...a.members, ...b.members]),
-    moves: sumBy([...a.moves, ...b.moves], ({ from, to }) => `${from} ${to}`),
+    moves,
     stranded: sum(a.stranded, b.stranded),
     refused: sumBy([...a.refused, ...b.refused], ({ reason }) => reason),
     shares: sameJson(a.shares, b.shares) ? a.shares : undefined,
