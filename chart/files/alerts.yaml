@@ -120,3 +120,23 @@ groups:
         annotations:
           summary: "This cluster and {{ $labels.peer }} disagree about an order."
           description: They may give different answers. Run `gslb-lite doctor`.
+
+      - alert: GslbClusterHeld
+        expr: max without (instance, pod, node, pod_template_hash, app_kubernetes_io_version) (gslb_lite_holds{failback="manual"}) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Hosts for which {{ $labels.geotag }} is held: {{ $value }}."
+          description: >-
+            It takes none of their traffic, even if every other cluster fails. `gslb-lite orders` lists the holds.
+            Once its data is current, run `gslb-lite failback --all --cluster {{ $labels.geotag }}`, or name one host.
+
+      - alert: GslbAwaitingHolds
+        expr: max without (instance, pod, node, pod_template_hash, app_kubernetes_io_version) (gslb_lite_hosts_awaiting_holds) > 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "Hosts that get SERVFAIL until the peers' holds are heard: {{ $value }}."
+          description: Run `gslb-lite status --state Pending`. `gslb-lite explain` names the peers, and the command that ends the wait.

@@ -6,6 +6,7 @@ import {
   causeText,
   checksOf,
   heardText,
+  holdText,
   moveText,
   orderText,
   outcomeFacts,
@@ -29,6 +30,10 @@ export function printExplanation(asked: string, host: HostDetail, { tag, now, st
   printFact('Answer', answerText(host.answer));
   printFact('Why', `${host.answer.reason}: ${host.rule}`);
   for (const order of host.orders ?? []) printFact('Ordered', orderText(order));
+  for (const hold of host.holds ?? []) {
+    printFact('Hold', holdText(hold));
+    printFact('To end it', hold.command);
+  }
   printFact('Route', host.routes.join(', ') || 'none in this cluster');
   for (const [name, value] of policyFacts(host)) printFact(name, value);
   if (host.failbackAt) printFact('Failback in', age(now, host.failbackAt));

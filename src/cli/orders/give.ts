@@ -120,19 +120,20 @@ export function outdated({ known, cluster, now }: OrderRequest, name: string, en
     // An expired order still ends the lower versions, so it stays while a peer may have one of those.
     const spent =
       listed.version === order.version && listed.state === 'expired' && listed.lacks.length === 0 && allHear;
-    return listed.version > order.version || spent;
+    // A failback stays for a cluster that is restored with the holds that it ended.
+    return listed.version > order.version || (spent && order.kind !== 'failback');
   };
   return Object.fromEntries(
     Object.entries(entries).flatMap(([key, value]) => (isOutdated(key, value) ? [[key, null]] : [])),
   );
 }
 
-/** A local drain, a replacement and a withdrawal are possible however many orders there are. */
+/** A local drain, a failback, a replacement and a withdrawal are possible however many orders there are. */
 function checkRoom({ known, now }: OrderRequest, order: Order, after: Labels): void {
   const refuse = (why: string) =>
     new Error(`${why}. Nothing was changed. Lift some, or give one for a namespace or --all`);
   if (storedBytes(after) > MAX_STORED_BYTES) throw refuse(`the ConfigMap ${mapFor(order)} is full`);
-  if (!known || mapFor(order) === DRAIN_CONFIG_MAP) return;
+  if (!known || order.kind === 'failback' || mapFor(order) === DRAIN_CONFIG_MAP) return;
   const listed = new Map(known.items.map((item) => [listingKey(item), item]));
   if (listed.get(listingKey(order))?.state === 'inForce') return;
   const unseen = readOrderEntries(after, order.origin).orders.filter((each) => {
@@ -164,8 +165,11 @@ export function unlessForbidden(error: unknown): undefined {
   if (!hasStatus(error, 403)) throw error;
 }
 
-export function hasEnded({ withdrawn, until = Infinity }: Pick<Order, 'withdrawn' | 'until'>, now: number): boolean {
-  return withdrawn === true || until <= now;
+export function hasEnded(
+  { kind, withdrawn, until = Infinity }: Partial<Pick<Order, 'kind' | 'withdrawn' | 'until'>>,
+  now: number,
+): boolean {
+  return kind === 'failback' || withdrawn === true || until <= now;
 }
 
 function mapFor(order: Order): string {

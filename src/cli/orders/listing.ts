@@ -8,7 +8,7 @@ export async function listOrders(admin: AdminClient, query: ApiQuery): Promise<O
   while (all.continue !== undefined) {
     const page = await admin.get<OrderPage>('orders', { ...query, limit: MAX_PAGE_SIZE, continue: all.continue });
     const highestVersion = Math.max(all.highestVersion, page.highestVersion);
-    all = { ...page, highestVersion, items: [...all.items, ...page.items] };
+    all = { ...all, ...page, continue: page.continue, highestVersion, items: [...all.items, ...page.items] };
   }
   return all;
 }

@@ -65,16 +65,20 @@ export type OrderRequest = OrderSite &
 /** What a command did, or with `--dry-run` would do. */
 export type OrderResult = {
   readonly lines: readonly string[];
+  /** What a dry run says in their place. */
+  readonly findings?: readonly string[];
   /** The orders written. A local drain that was lifted counts as withdrawn. */
   readonly orders: readonly Order[];
   readonly preview: OrderPreview | undefined;
   /** What the drain ConfigMap holds afterwards. */
   readonly drained?: readonly string[];
+  /** What `-o json` adds. */
+  readonly json?: object;
 };
 
 export function addOrderOptions(command: Command): Command {
   return addAdminOptions(command)
-    .argument('[subject]', 'a hostname, KIND/NAME with -n, KIND/NAMESPACE/NAME or namespace/NAME')
+    .argument('[subject]', 'a hostname, KIND/NAME with -n, KIND/NAMESPACE/NAME, namespace/NAME, or group/NAME with -n')
     .option('--all', 'every host')
     .option('-n, --namespace <name>', "the route's namespace (default: the context's)")
     .option('--reason <text>', 'why, for whoever finds the order later')
@@ -108,16 +112,24 @@ export async function runOrderCommand(
     if (options.wait && !known) throw new Error(`--wait cannot work: ${withoutOrders}. Nothing was changed`);
     const asked = { server, member: chosen ?? site.cluster?.tag, reason, forMs, force, dryRun };
     const request = { ...site, ...named, ...asked, known, withoutOrders, signal, now, warn };
-    const { lines, orders, preview, drained } = await act(request);
+    const { lines, findings = [], orders, preview, drained, json } = await act(request);
     if (options.output !== 'json') {
-      for (const line of dryRun ? ['Dry run: nothing was changed.'] : lines) printLine(line);
+      for (const line of dryRun ? ['Dry run: nothing was changed.', ...findings] : lines) printLine(line);
       if (preview && dryRun) printPreview(preview);
     }
     if (options.wait && !dryRun) await waitForEffect(request, orders, preview?.longestTtl);
     if (options.output !== 'json') return;
     const versions = orders.filter(({ version }) => version > 0).map(({ version }) => version);
     const more = dryRun ? { dryRun, preview } : { version: versions[0] };
-    printJson({ subject: named.subject, namespace: site.namespace, cluster: chosen, drained, ...more, warnings });
+    printJson({
+      subject: named.subject,
+      namespace: site.namespace,
+      cluster: chosen,
+      drained,
+      ...json,
+      ...more,
+      warnings,
+    });
   };
 
   if (manifests !== undefined) {

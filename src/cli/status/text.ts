@@ -4,6 +4,7 @@ import {
   answerText,
   counted,
   externalsOf,
+  holdText,
   orderText,
   STALE_VIEW,
   type StandingLook,
@@ -16,6 +17,7 @@ import type { StatusReport } from './report.ts';
 
 const ADDRESSES_SHOWN = 3;
 const ORDERS_SHOWN = 5;
+const HOLDS_SHOWN = 10;
 
 export const STATE_COLORS: Readonly<Record<HostCondition, Color>> = {
   Down: 'red',
@@ -49,6 +51,7 @@ export function printStatus({ cluster, hosts, peers, problems }: StatusReport): 
       hosts.map((host) => hostCells(host, cluster)),
     );
   printOrders(hosts);
+  printHolds(hosts);
   printSection(
     ['PEER', 'STATE', 'TRANSPORT', 'HEARD', 'HOSTS', 'ERROR'],
     peers.map((peer) => peerCells(peer, cluster.now)),
@@ -63,6 +66,13 @@ function printOrders(hosts: readonly Host[]): void {
     ['ORDER'],
     [...lines.slice(0, ORDERS_SHOWN), ...more].map((line) => [line]),
   );
+}
+
+function printHolds(hosts: readonly Host[]): void {
+  const rows = hosts.flatMap(({ holds = [] }) => holds.map((hold) => [holdText(hold), hold.command]));
+  const more =
+    rows.length > HOLDS_SHOWN ? [[`and ${rows.length - HOLDS_SHOWN} more, which \`orders\` sums up`, '']] : [];
+  printSection(['HOLD', 'TO END IT'], [...rows.slice(0, HOLDS_SHOWN), ...more]);
 }
 
 export function hostHeader({ clusters }: Cluster, hosts: readonly Host[]): string[] {

@@ -2,7 +2,7 @@
 // fields and values may be added, but none is renamed or removed. Times are RFC 3339, in UTC.
 
 import type { HostCondition } from '../../model/decision.ts';
-import type { OrderJson } from './orders-api.ts';
+import type { HoldJson, OrderJson } from './orders-api.ts';
 
 export type { HostCondition };
 
@@ -74,6 +74,8 @@ export type Host = {
   readonly problems: readonly RouteProblem[];
   /** The orders in force that bear on it. Absent when there are none. */
   readonly orders?: readonly OrderJson[];
+  /** Absent when there are none. */
+  readonly holds?: readonly HoldJson[];
   /** In the list, with `?without=` or `?drained=`: its answer in that case. */
   readonly supposed?: Omit<OutcomeJson, 'rule'>;
 };

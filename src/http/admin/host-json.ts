@@ -14,7 +14,7 @@ import {
   timestamp,
 } from './api.ts';
 import type { History } from './history.ts';
-import { orderJson } from './order-json.ts';
+import { holdJson, orderJson } from './order-json.ts';
 
 export function answerJson({ answer, reason, ttl }: Decision): AnswerJson {
   const cname = answer.type === 'alias' ? answer.hostname : undefined;
@@ -65,6 +65,7 @@ export function hostJson(state: HostState, problems: readonly RouteProblem[], hi
     }),
     problems,
     orders: state.orders?.map(orderJson),
+    holds: state.holds?.map((hold) => holdJson(state, hold)),
   };
 }
 

@@ -1,6 +1,7 @@
 import querystring from 'node:querystring';
 import { clusterJson, peerJson } from './cluster-json.ts';
 import { History } from './history.ts';
+import { listHolds } from './holds.ts';
 import { hostExplainer } from './host-detail.ts';
 import { listHosts, listProblems } from './lists.ts';
 import { listOrders } from './order-list.ts';
@@ -29,6 +30,7 @@ export function jsonRoutes(sources: Sources): (path: string, query: URLSearchPar
     ['problems', async (query) => listProblems(await survey(), query)],
     ['orders', (query) => listOrders(sources, query)],
     ['orders/preview', (query) => previewJson(sources, query)],
+    ['holds', (query) => listHolds(sources, query)],
     ['peers', plain(() => ({ items: sources.peers().map(peerJson) }))],
     ['permissions', plain(async () => ({ items: await permissions() }))],
     ['changes', plain(() => ({ items: history.changes() }))],

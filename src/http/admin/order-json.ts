@@ -1,7 +1,10 @@
-import type { Order } from '../../model/order.ts';
+import { failbackSubject } from '../../core/orders/failback-preview.ts';
+import type { Hold } from '../../model/hold.ts';
+import { EVERYTHING, type Order, type Subject } from '../../model/order.ts';
+import type { HostState } from '../../model/state.ts';
 import type { Weight } from '../../model/steering.ts';
 import { timestamp } from './api.ts';
-import type { OrderJson } from './orders-api.ts';
+import type { HoldJson, OrderJson } from './orders-api.ts';
 
 export function orderJson(order: Order): OrderJson {
   const { kind, subject, origin, version, author, reason, at, until } = order;
@@ -18,4 +21,21 @@ export function orderJson(order: Order): OrderJson {
 
 function sharesJson(shares: readonly Weight[]): Record<string, number> {
   return Object.fromEntries(shares.map(({ tag, weight }) => [tag, weight]));
+}
+
+export function holdJson(state: HostState, { cluster, by, serial }: Hold): HoldJson {
+  return {
+    cluster,
+    placedBy: by,
+    at: timestamp(serial),
+    failback: state.policy.manualFailback ? 'manual' : 'auto',
+    until: timestamp(state.holdRecord?.delays?.[cluster]),
+    command: failbackCommand(failbackSubject(state), cluster),
+  };
+}
+
+/** A wildcard is quoted. No subject that covers a host has a quotation mark. */
+export function failbackCommand(subject: Subject, cluster: string): string {
+  const word = subject === EVERYTHING ? '--all' : subject.replace(/^host\//, '');
+  return `gslb-lite failback ${/^[\w./-]+$/.test(word) ? word : `'${word}'`} --cluster ${cluster}`;
 }

@@ -1,23 +1,27 @@
 import { type Order, orderKey } from '../../model/order.ts';
 import type { PeerStatus } from '../../peers/status.ts';
+import { findHolds, sumHolds } from './holds.ts';
 import { PAGING, pageOf } from './lists.ts';
 import { orderJson } from './order-json.ts';
 import type { OrderPage } from './orders-api.ts';
 import { Parameters } from './request.ts';
 import type { Sources } from './sources.ts';
 
-export const ORDER_KINDS = ['drain', 'shift'] as const;
+export const ORDER_KINDS = ['drain', 'shift', 'failback'] as const;
 
-export function listOrders({ orders, ordersDisabled, peers }: Sources, query: URLSearchParams): OrderPage {
+export async function listOrders(sources: Sources, query: URLSearchParams): Promise<OrderPage> {
+  const { orders, ordersDisabled, peers } = sources;
   const parameters = new Parameters(query, ['kind', 'subject', 'cluster', 'ended', ...PAGING]);
   const kinds = parameters.choices('kind', ORDER_KINDS);
   const subject = parameters.text('subject')?.toLowerCase();
   const clusters = parameters.list('cluster');
   const ended = parameters.choice('ended', ['true', 'false']) === 'true';
+  const withHolds = kinds.length === 0 && parameters.text('continue') === undefined;
+  const holds = withHolds ? sumHolds(await findHolds(sources, subject, clusters), subject) : undefined;
   const matching = (orders?.statuses() ?? []).filter(
     ({ order, state }) =>
       (ended || state === 'inForce') &&
-      (kinds.length === 0 || kinds.some((kind) => kind === order.kind)) &&
+      (kinds.length === 0 || kinds.includes(order.kind)) &&
       (subject === undefined || order.subject.toLowerCase() === subject) &&
       (clusters.length === 0 || membersOf(order).some((tag) => clusters.includes(tag))),
   );
@@ -27,6 +31,7 @@ export function listOrders({ orders, ordersDisabled, peers }: Sources, query: UR
   return {
     ...page,
     items: page.items.map(({ order, state, has, lacks }) => ({ ...orderJson(order), state, has, lacks })),
+    holds,
     highestVersion,
     inForce: orders?.inForce().length ?? 0,
     disabled: disabled && { reason: disabled.reason, message: disabled.message },

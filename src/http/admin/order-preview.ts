@@ -1,13 +1,15 @@
 import { groupsIn, type Proposal, previewOrder } from '../../core/orders/preview.ts';
 import { compareText, sameJson, sortedUnique } from '../../model/collections.ts';
+import type { FailbackOrder } from '../../model/order.ts';
 import { orderSchema } from '../../model/order-schema.ts';
 import { slicesOf } from '../../runtime/slices.ts';
+import { previewFailback } from './failback-preview.ts';
+import { HOSTS_NAMED } from './holds.ts';
 import { ORDER_KINDS } from './order-list.ts';
 import type { OrderPreview, SomeHosts } from './orders-api.ts';
 import { badParameter, Parameters } from './request.ts';
 import type { Sources } from './sources.ts';
 
-const HOSTS_NAMED = 10;
 const TAKES = {
   kind: ORDER_KINDS.join(' or '),
   subject: 'all, host/NAME, namespace/NAME, group/NAMESPACE/NAME or a route, as Kind/NAMESPACE/NAME',
@@ -17,9 +19,11 @@ const TAKES = {
 const NAMES = ['kind', 'subject', 'cluster', 'shares', 'ramp', 'local', 'withdraw', 'announcement'] as const;
 
 /** The hosts, orders and announcements are taken at one moment, and judged a slice at a time. */
-export async function previewJson({ view, orders, settings }: Sources, query: URLSearchParams): Promise<OrderPreview> {
+export async function previewJson(sources: Sources, query: URLSearchParams): Promise<OrderPreview> {
+  const { view, orders, settings } = sources;
   const parameters = new Parameters(query, NAMES);
   const proposal = readProposal(parameters, settings.tag);
+  if (proposal.kind === 'failback') return previewFailback(sources, proposal);
   const id = parameters.text('announcement');
   const inForce = orders?.inForce() ?? [];
   const announced = orders?.announcements() ?? [];
@@ -37,7 +41,7 @@ export async function previewJson({ view, orders, settings }: Sources, query: UR
 }
 
 /** It is checked as the order itself would be. */
-function readProposal(parameters: Parameters<(typeof NAMES)[number]>, origin: string): Proposal {
+function readProposal(parameters: Parameters<(typeof NAMES)[number]>, origin: string): Proposal | FailbackOrder {
   const flag = (name: 'local' | 'ramp' | 'withdraw') =>
     parameters.choice(name, ['true', 'false']) === 'true' || undefined;
   const shares = parameters.list('shares').map((pair) => {
@@ -53,11 +57,12 @@ function readProposal(parameters: Parameters<(typeof NAMES)[number]>, origin: st
     at: 0,
     local: flag('local'),
     withdrawn: flag('withdraw'),
+    through: [],
     origin,
     version: 0,
   });
-  if (data && data.kind !== 'failback') return { ...data, withdraw: data.withdrawn };
-  const [name, takes] = Object.entries(TAKES).find(([field]) => field === error?.issues[0]?.path[0]) ?? [
+  if (data) return data.kind === 'failback' ? data : { ...data, withdraw: data.withdrawn };
+  const [name, takes] = Object.entries(TAKES).find(([field]) => field === error.issues[0]?.path[0]) ?? [
     'kind',
     TAKES.kind,
   ];

@@ -27,6 +27,8 @@ export type ListedOrder = OrderJson & {
 export type OrderPage = Page<ListedOrder> & {
   readonly highestVersion: number;
   readonly inForce: number;
+  /** Summed, on the first page unless `kind` is given. `/api/v1/holds` lists each. */
+  readonly holds?: readonly HoldSum[];
   /** Why this controller runs without orders, if it does. Local drains still work. */
   readonly disabled?: Fault;
   /** The peers that no order can reach from here now: they are `polled`, `older` or `silent`. */
@@ -60,4 +62,40 @@ export type OrderPreview = {
     readonly unseenBy: readonly string[];
     readonly rivals: readonly { readonly id: string; readonly cluster: string; readonly author?: string }[];
   };
+};
+
+/** A cluster that a host has left, and that does not get it back yet. */
+export type HoldJson = {
+  readonly cluster: string;
+  /** The cluster that took over. */
+  readonly placedBy: string;
+  readonly at: string;
+  /** `manual`: only a failback ends it. `auto`: the failback delay does too. */
+  readonly failback: 'manual' | 'auto';
+  /** Absent unless the cluster is healthy and its delay is running. */
+  readonly until?: string;
+  /** The command that ends it. It is safe to paste into a shell. */
+  readonly command: string;
+};
+
+/** `/api/v1/holds`, which takes `subject` and `cluster`. */
+export type ListedHold = HoldJson & { readonly host: string };
+
+/** The holds that one cluster has placed on another. `at` is the oldest's, and `until` the latest end, if all have one. */
+export type HoldSum = HoldJson & SomeHosts;
+
+/** `/api/v1/orders/preview?kind=failback`, which takes `subject` and `cluster`. */
+export type FailbackPreview = OrderPreview & {
+  /** The holds that it would end. Without `cluster`, those on any cluster. */
+  readonly holds: readonly HoldSum[];
+  /** What the order must name to end them, and no later one: for each placer, the serial of its last. */
+  readonly through: readonly { readonly by: string; readonly serial: number }[];
+  /** How many of the covered hosts have `failback: manual`. */
+  readonly manual: number;
+  /** The groups, as subjects, of which it would free only some hosts. */
+  readonly splits: readonly string[];
+  /** Hosts for which this cluster gives SERVFAIL, because it has started and has not heard its peers' holds. */
+  readonly gated: SomeHosts;
+  /** Hosts for which the cluster would still not be eligible. */
+  readonly unfit: SomeHosts;
 };

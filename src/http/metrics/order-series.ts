@@ -1,11 +1,10 @@
 // No label holds a subject, an author or a reason, so these series do not grow with the orders.
 import { orderKey } from '../../model/order.ts';
-import { ORDER_KINDS } from '../admin/order-list.ts';
-import { series } from './exposition.ts';
+import { type Labelled, series } from './exposition.ts';
 import type { MetricsOptions } from './metrics.ts';
 
 /** Makes the function that renders them. It remembers when it first saw each drain that has no time. */
-export function orderGauges({ orders, settings, clock }: MetricsOptions): () => string[] {
+export function orderGauges({ orders, settings, clock, view }: MetricsOptions): () => string[] {
   const tags = [settings.tag, ...settings.peerTags];
   let since = new Map<string, number>();
   return () => {
@@ -23,11 +22,32 @@ export function orderGauges({ orders, settings, clock }: MetricsOptions): () => 
       const geotag = tags.includes(order.cluster) ? order.cluster : '_other';
       ages.set(geotag, Math.max(ages.get(geotag) ?? 0, Math.round((now - at) / 1000)));
     }
+    const held = new Map<string, { manual: number; auto: number }>();
+    let gated = 0;
+    for (const { holds, policy, awaitsHolds } of view.hosts.values()) {
+      if (awaitsHolds) gated++;
+      if (!holds) continue;
+      for (const geotag of new Set(holds.map(({ cluster }) => (tags.includes(cluster) ? cluster : '_other')))) {
+        const counts = held.get(geotag) ?? { manual: 0, auto: 0 };
+        counts[policy.manualFailback ? 'manual' : 'auto']++;
+        held.set(geotag, counts);
+      }
+    }
     return [
+      series(
+        'gslb_lite_holds',
+        'Hosts for which the member is held.',
+        [...tags, '_other'].flatMap((geotag) =>
+          (['manual', 'auto'] as const).map(
+            (failback): Labelled => [{ geotag, failback }, held.get(geotag)?.[failback] ?? 0],
+          ),
+        ),
+      ),
+      series('gslb_lite_hosts_awaiting_holds', "Hosts that get SERVFAIL until the peers' holds are heard.", gated),
       series(
         'gslb_lite_orders',
         'Orders in force.',
-        ORDER_KINDS.map((kind) => [{ kind }, inForce.filter((order) => order.kind === kind).length]),
+        ['drain', 'shift'].map((kind) => [{ kind }, inForce.filter((order) => order.kind === kind).length]),
       ),
       series('gslb_lite_order_faults', 'Orders that are left out.', faults.length),
       series(

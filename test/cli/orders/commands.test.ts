@@ -87,7 +87,15 @@ it('starts a shift where the one that it replaces has got to', async () => {
   expect(await run(eu, 'shift --all --cancel')).toMatchObject({ code: 0, stdout: 'Cancelled the shift of --all\n' });
 });
 
+it('says that nothing is held, and writes no failback', async () => {
+  const stdout = `No cluster is held for ${HOST}, as us sees it\n`;
+  expect(await run(us, `failback ${HOST} --wait`)).toEqual(expect.objectContaining({ code: 0, stdout, stderr: '' }));
+  expect(stored(us)).not.toContain('failback');
+});
+
 it.each([
+  ['failback --all --cluster ue', 1, /ue is no member/],
+  ['failback apq.cloud.example.com', 1, /did you mean app\.cloud\.example\.com/],
   ['drain --all --cluster ue --force', 1, /ue is no member/],
   ['drain apq.cloud.example.com', 1, /did you mean app\.cloud\.example\.com/],
   [`shift ${HOST} eu:0`, 2, /above 0/],

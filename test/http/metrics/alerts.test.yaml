@@ -251,3 +251,43 @@ tests:
               summary: "This cluster and us disagree about an order."
               description: They may give different answers. Run `gslb-lite doctor`.
       - { alertname: GslbOrdersDisagree, eval_time: 9m }
+
+  - name: a manual hold alerts until it is ended, and one that ends by itself never does
+    interval: 1m
+    input_series:
+      - series: gslb_lite_holds{geotag="eu", failback="manual", instance="a"}
+        values: 3x6 stale
+      - series: gslb_lite_holds{geotag="eu", failback="manual", instance="b"}
+        values: 3x6 stale
+      - series: gslb_lite_holds{geotag="za", failback="auto", instance="a"}
+        values: 7x9
+    alert_rule_test:
+      - { alertname: GslbClusterHeld, eval_time: 4m }
+      - alertname: GslbClusterHeld
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { geotag: eu, failback: manual, severity: warning }
+            exp_annotations:
+              summary: "Hosts for which eu is held: 3."
+              description: >-
+                It takes none of their traffic, even if every other cluster fails. `gslb-lite orders` lists the holds.
+                Once its data is current, run `gslb-lite failback --all --cluster eu`, or name one host.
+      - { alertname: GslbClusterHeld, eval_time: 8m }
+
+  - name: a start that hears the holds passes, and one replica that does not alerts
+    interval: 1m
+    input_series:
+      - series: gslb_lite_hosts_awaiting_holds{instance="a"}
+        values: 2 0 2x3 0
+      - series: gslb_lite_hosts_awaiting_holds{instance="b"}
+        values: 2 0x5
+    alert_rule_test:
+      - { alertname: GslbAwaitingHolds, eval_time: 3m }
+      - alertname: GslbAwaitingHolds
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: "Hosts that get SERVFAIL until the peers' holds are heard: 2."
+              description: Run `gslb-lite status --state Pending`. `gslb-lite explain` names the peers, and the command that ends the wait.
+      - { alertname: GslbAwaitingHolds, eval_time: 6m }

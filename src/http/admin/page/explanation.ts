@@ -8,6 +8,7 @@ import {
   causeText,
   checksOf,
   heardText,
+  holdText,
   moveText,
   orderText,
   outcomeFacts,
@@ -27,6 +28,12 @@ export function drawExplanation(host: HostDetail): void {
   draw(
     'verdict',
     card('Answer', body(answer, element('p', {}, host.rule))),
+    list(
+      'Holds',
+      (host.holds ?? []).map((hold) =>
+        element('li', {}, element('p', {}, holdText(hold)), element('code', {}, hold.command)),
+      ),
+    ),
     list('Problems', host.problems.map(problemItem)),
     list(host.policy.external ? 'Clusters and externals' : 'Clusters', host.clusters.map(clusterItem)),
     card('If a cluster were lost', whatIf(host)),

@@ -11,7 +11,7 @@ import type {
   PeerJson,
   Transition,
 } from '../api.ts';
-import type { OrderJson } from '../orders-api.ts';
+import type { HoldJson, OrderJson } from '../orders-api.ts';
 
 export function counted(count: number, noun: string): string {
   return `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
@@ -109,6 +109,11 @@ export function orderText(order: OrderJson): string {
   const given = ['given', author && `by ${author}`, `in ${origin}`, at && `at ${at}`].filter(Boolean).join(' ');
   const parts = [orderName(order), given, ramp && `moving until ${ramp.endsAt}`, until && `ends at ${until}`];
   return parts.filter(Boolean).join(', ') + (reason ? `: ${reason}` : '');
+}
+
+export function holdText({ cluster, placedBy, at, failback, until }: HoldJson): string {
+  const end = failback === 'manual' ? 'a failback' : (until ?? 'it has been healthy for its delay');
+  return `${cluster} held by ${placedBy} since ${at}, until ${end}`;
 }
 
 type LabelledText = [name: string, value: string];

@@ -1,0 +1,67 @@
+import { hasRoute, servingTags } from '../../core/health/condition.ts';
+import { afterFailback, failbackSubject } from '../../core/orders/failback-preview.ts';
+import { indexOrders, subjectsOf } from '../../core/orders/subjects.ts';
+import { sameJson, sortedUnique } from '../../model/collections.ts';
+import { marksOf } from '../../model/hold.ts';
+import type { FailbackOrder } from '../../model/order.ts';
+import { filterInSlices, inSlices } from '../../runtime/slices.ts';
+import { HOSTS_NAMED, holdsOn, sumHolds } from './holds.ts';
+import type { FailbackPreview } from './orders-api.ts';
+import type { Sources } from './sources.ts';
+
+/** The hosts are taken at one moment, so `through` names no hold that was placed after those in `holds`. */
+export async function previewFailback(
+  { view, orders, settings }: Sources,
+  { subject, cluster }: Pick<FailbackOrder, 'subject' | 'cluster'>,
+): Promise<FailbackPreview> {
+  const states = [...view.hosts.values()];
+  const index = indexOrders(orders?.inForce() ?? []);
+  const replaced = orders?.failbacks?.().find((each) => each.subject === subject && each.cluster === cluster);
+  const covered = await filterInSlices(states, (state) => subjectsOf(state).includes(subject));
+  const clusters = cluster ? [cluster] : [];
+  const ended = holdsOn(covered, clusters);
+  const opensGate = (cluster ?? settings.tag) === settings.tag;
+  const members = new Set<string>();
+  const moves = new Map<string, { from: string[]; to: string[]; hosts: string[] }>();
+  const gated: string[] = [];
+  const unfit: string[] = [];
+
+  await inSlices(covered, (state) => {
+    for (const member of state.clusters) if (hasRoute(member) !== false) members.add(member.tag);
+    const freed = holdsOn([state], clusters).map(({ hold }) => hold.cluster);
+    if (state.awaitsHolds && opensGate) gated.push(state.host);
+    else if (freed.length === 0) return;
+    const after = afterFailback(state, freed, index);
+    if (after.unfit) unfit.push(state.host);
+    if ((state.awaitsHolds && !opensGate) || sameJson(state.decision.answer, after.decision.answer)) return;
+    const [from, to] = [servingTags(state.decision.answer), servingTags(after.decision.answer)];
+    const move = moves.get(`${from} ${to}`) ?? { from, to, hosts: [] };
+    moves.set(`${from} ${to}`, move);
+    move.hosts.push(state.host);
+  });
+
+  const touched = new Set(ended.map(({ state }) => failbackSubject(state)));
+  const isCovered = new Set(covered);
+  const leftBehind = holdsOn(
+    states.filter((state) => state.policy.group && !isCovered.has(state)),
+    clusters,
+  ).map(({ state }) => failbackSubject(state));
+  return {
+    covered: some(covered.map(({ host }) => host)),
+    longestTtl: covered.reduce((longest, { policy }) => Math.max(longest, policy.ttl), 0),
+    members: sortedUnique(members),
+    moves: [...moves.values()].map((move) => ({ ...move, ...some(move.hosts) })).sort((a, b) => b.count - a.count),
+    stranded: some([]),
+    refused: [],
+    holds: sumHolds(ended, subject),
+    through: marksOf([...ended.map(({ hold }) => hold), ...(replaced?.through ?? [])]),
+    manual: covered.filter(({ policy }) => policy.manualFailback).length,
+    gated: some(gated),
+    unfit: some(unfit),
+    splits: sortedUnique(leftBehind.filter((group) => touched.has(group))),
+  };
+}
+
+function some(hosts: readonly string[]) {
+  return { count: hosts.length, hosts: hosts.slice(0, HOSTS_NAMED) };
+}
