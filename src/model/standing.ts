@@ -70,8 +70,6 @@ export type ClusterStanding = {
   readonly tag: string;
   readonly standing: Standing;
   readonly heard: Heard;
-  /** Beside `GroupMemberDown`, how the group's other hosts failed there. Absent if they are only drained, or yet to be probed. */
-  readonly groupFailure?: 'failed' | 'silent';
   /** The peer that relays it. */
   readonly via?: string;
   /** Present when the cluster is known to hold the host: polling cannot tell. */

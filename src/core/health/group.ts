@@ -17,13 +17,11 @@ export type GroupHost = {
   readonly members: readonly ClusterStanding[];
 };
 
-type GroupCause = { readonly detail: string; readonly failure: ClusterStanding['groupFailure'] };
-
 export type GroupVerdict = {
   /** Sorted. While there is none, each host is decided alone. */
   readonly whole: readonly string[];
   /** By tag: why a member that is eligible for some of the hosts is not whole. */
-  readonly causes: ReadonlyMap<string, GroupCause>;
+  readonly causes: ReadonlyMap<string, string>;
   /** The host whose Policy chooses among the whole members. */
   readonly leader: Pick<GroupHost, 'host' | 'policy'>;
 };
@@ -55,7 +53,7 @@ export function judgeGroup(hosts: readonly GroupHost[]): GroupVerdict | undefine
     const lead = strictness(each.policy) - strictness(leader.policy) || compareText(leader.host, each.host);
     if (lead > 0) leader = each;
   }
-  const causes = new Map<string, GroupCause>();
+  const causes = new Map<string, string>();
   for (const tag of tags) {
     const cause = causeOf(hosts, tag);
     if (cause) causes.set(tag, cause);
@@ -65,27 +63,17 @@ export function judgeGroup(hosts: readonly GroupHost[]): GroupVerdict | undefine
 }
 
 /** A peer that is yet to be asked about a new host keeps the group until it has answered. */
-function causeOf(hosts: readonly GroupHost[], tag: string): GroupCause | undefined {
-  let failure: GroupCause['failure'];
+function causeOf(hosts: readonly GroupHost[], tag: string): string | undefined {
   let found: { host: string; member: ClusterStanding | undefined } | undefined;
   for (const { host, members } of hosts) {
     const member = members.find((each) => each.tag === tag);
     if (member && (isEligible(member) || (member.heard === 'pending' && member.standing.reason !== 'Drained')))
       continue;
-    if (failure !== 'failed') failure = failureOf(member) ?? failure;
     if (!found || compareText(host, found.host) < 0) found = { host, member };
   }
   if (!found) return undefined;
   const { host, member } = found;
-  const fault = member && hasRoute(member) !== false ? `is ${reasonOf(member)}` : 'has no route';
-  return { detail: `${host}, of the same group, ${fault} there`, failure };
-}
-
-/** A hold on another host may be for silence, and what follows from it must be able to turn out void as well. */
-function failureOf(member: ClusterStanding | undefined): GroupCause['failure'] {
-  const reason = member && reasonOf(member);
-  if (member?.standing.reason === 'Drained' || reason === 'ProbePending') return undefined;
-  return reason === 'PeerSilent' || reason === 'NotHeard' || reason === 'Held' ? 'silent' : 'failed';
+  return `${host}, of the same group, ${member && hasRoute(member) !== false ? `is ${reasonOf(member)}` : 'has no route'} there`;
 }
 
 function strictness({ quorum, manualFailback, strategy }: Policy): number {
@@ -98,8 +86,8 @@ export function together(members: readonly ClusterStanding[], verdict?: GroupVer
   return members.map((member) => {
     const cause = isEligible(member) && verdict.causes.get(member.tag);
     if (!cause) return member;
-    const out = ineligible('GroupMemberDown', member.standing.addresses, cause.detail);
-    return { ...member, standing: { ...member.standing, ...out }, groupFailure: cause.failure };
+    const out = ineligible('GroupMemberDown', member.standing.addresses, cause);
+    return { ...member, standing: { ...member.standing, ...out } };
   });
 }
 
