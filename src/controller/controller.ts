@@ -98,7 +98,11 @@ async function assemble(
   const { source: watches, client } = await startObjects(runtime, origin, tracing);
   const snapshots = settings.stateDir ? await Snapshots.open(runtime, settings.stateDir, watches, !client) : undefined;
   const source = snapshots?.source ?? watches;
-  const reading = { ...runtime, store: snapshots?.store ?? store };
+  const reading = {
+    ...runtime,
+    store: snapshots?.store ?? store,
+    restoredHolds: (host: string) => snapshots?.holds.get(host),
+  };
   const orders = startOrders(reading, source);
   const deciding = await startDeciding(reading, orders.book, tracing);
   const { reconciler: view, responder, peers, prober, ownGlueResolver: resolver } = deciding;

@@ -66,6 +66,7 @@ export async function startDeciding(runtime: ReadingRuntime, orders: OrderBook, 
     resolver,
     peers,
     orders,
+    restoredHolds: runtime.restoredHolds,
     around: tracing && ((work, waiting) => tracing.span('reconcile', waiting, work)),
   });
   defer(() => reconciler.stop());

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import type { ObjectStore } from '../kube/store/store.ts';
 import type { Mapper } from '../mappers/mapper.ts';
+import type { HoldRecord } from '../model/hold.ts';
 import type { Log } from '../model/log.ts';
 import type { Store } from '../model/object.ts';
 import type { Clock } from '../model/time.ts';
@@ -21,7 +22,10 @@ export type Runtime = Pick<Lifecycle, 'fail' | 'defer'> & {
 };
 
 /** For the parts that answers come from. Their objects may be a snapshot's. */
-export type ReadingRuntime = Omit<Runtime, 'store'> & { readonly store: Store };
+export type ReadingRuntime = Omit<Runtime, 'store'> & {
+  readonly store: Store;
+  readonly restoredHolds?: (host: string) => HoldRecord | undefined;
+};
 
 /** The order in which a controller stops: unready, then the Lease, then after the delay everything else. */
 export class Lifecycle {

@@ -3,6 +3,7 @@ import type { Reconciler } from '../core/reconciler/reconciler.ts';
 import type { SnapshotStatus } from '../http/admin/sources.ts';
 import type { Source } from '../kube/store/source.ts';
 import type { ObjectStore } from '../kube/store/store.ts';
+import type { HoldRecord } from '../model/hold.ts';
 import { DNS_ENDPOINT, dnsEndpointName } from '../model/kinds/dns-endpoint.ts';
 import { messageOf } from '../model/log.ts';
 import { type KubeObject, kindId, type Store } from '../model/object.ts';
@@ -10,6 +11,7 @@ import { parseRouteKey } from '../model/state.ts';
 import { STALE_MS } from '../model/time.ts';
 import { sleep } from '../runtime/waits.ts';
 import { type Snapshot, SnapshotFile } from '../snapshot/file.ts';
+import { holdsIn } from '../snapshot/holds.ts';
 import { SnapshotKeeper } from '../snapshot/keeper.ts';
 import { isWrittenByLeader, RecallingStore, storeOf } from '../snapshot/stores.ts';
 import { watchRequests } from './objects.ts';
@@ -28,6 +30,8 @@ export class Snapshots {
   readonly store: Store;
   /** The watches. While the snapshot is served, they count as stale. */
   readonly source: Source;
+  /** By host, the snapshot's holds. They count whatever its age, since a hold that has ended is kept as such. */
+  readonly holds: Map<string, HoldRecord>;
   readonly #runtime: Runtime;
   readonly #file: SnapshotFile;
   readonly #recalling: RecallingStore;
@@ -54,6 +58,7 @@ export class Snapshots {
     this.#runtime = runtime;
     this.#file = file;
     this.#loadedAt = loaded?.at;
+    this.holds = holdsIn(loaded?.objects ?? []);
     if (onManifests) this.#written = storeOf(loaded?.objects.filter(isWrittenByLeader) ?? []);
     else this.#reserve = loaded?.objects;
     this.#recalling = new RecallingStore(store, kinds, this.#written);
@@ -118,6 +123,7 @@ export class Snapshots {
       book,
       scope,
       carried,
+      restored: this.holds,
       staleMs,
       clock,
       log,

@@ -1,6 +1,7 @@
 import type { OrderBook } from '../core/orders/book.ts';
 import { readState, renderState } from '../core/orders/state.ts';
 import type { Scope } from '../core/reconciler/options.ts';
+import type { HoldRecord } from '../model/hold.ts';
 import {
   DNS_ENDPOINT,
   DNS_TYPE_KEYS,
@@ -13,29 +14,33 @@ import { isSameKind, type KubeObject, type Labels, type Store } from '../model/o
 import { ORDERS_CONFIG_MAP, STATE_CONFIG_MAP } from '../model/order.ts';
 import { parseRouteKey, type ReconcilerView, type RouteState, routeKey } from '../model/state.ts';
 import { renderDnsEndpoint } from '../publish/records/render.ts';
+import { unroutedHolds } from './holds.ts';
 
 export type ContentSources = {
   readonly view: ReconcilerView;
   readonly store: Store;
   readonly book: OrderBook;
   readonly scope: Scope;
+  /** The last snapshot's holds. Each host's are taken out once the view has them. */
+  readonly restored: Map<string, HoldRecord>;
 };
 
 /** These are no route's key. */
 const STATIC = 'static';
 const ORDERS = 'orders';
+const HOLDS = 'holds';
 
 /** What a snapshot should hold, as lines of JSON. Only the parts that something has touched are rendered again. */
 export class Contents {
   readonly #sources: ContentSources;
   readonly #onTouch: () => void;
-  /** By route key, STATIC or ORDERS. Those two may have several lines. */
+  /** By route key, or one of those three. A part may have several lines. */
   readonly #parts = new Map<string, string>();
-  readonly #touched = new Set([STATIC, ORDERS]);
+  readonly #touched = new Set([STATIC, ORDERS, HOLDS]);
 
   /** A `carried` DNSEndpoint stays until its route comes and replaces it, or until `dropAbsent`. */
   constructor(sources: ContentSources, carried: readonly KubeObject[], onTouch: () => void) {
-    const { view, store, book } = sources;
+    const { view, store, book, restored } = sources;
     this.#sources = sources;
     this.#onTouch = onTouch;
     for (const object of carried) {
@@ -43,7 +48,16 @@ export class Contents {
       if (owner) this.#parts.set(routeKey(owner.kind, object.metadata.namespace, owner.name), JSON.stringify(object));
     }
     for (const key of view.routes.keys()) this.#touched.add(key);
-    view.subscribe((event) => event.type === 'route' && this.#touch(event.key));
+    for (const host of view.hosts.keys()) restored.delete(host);
+    view.subscribe((event) => {
+      if (event.type === 'route') this.#touch(event.key);
+      if (event.type !== 'host') return;
+      const { host, before, after } = event;
+      if (before?.holdRecord === after?.holdRecord && before?.routes.length === after?.routes.length) return;
+      if (after?.holdRecord) restored.delete(host);
+      if (before?.holdRecord || after?.holdRecord)
+        for (const key of [HOLDS, ...(after?.routes ?? [])]) this.#touch(key);
+    });
     book.onChange(() => this.#touch(ORDERS));
     store.subscribe(({ kind, before, after }) => {
       if (isSameKind(kind, DNS_ENDPOINT) && [before, after].some((one) => one && isStatic(one))) this.#touch(STATIC);
@@ -77,6 +91,7 @@ export class Contents {
   }
 
   dropAbsent(): void {
+    this.#sources.restored.clear();
     for (const key of this.#parts.keys()) if (!this.#sources.view.routes.has(key)) this.#touch(key);
   }
 
@@ -86,7 +101,8 @@ export class Contents {
   }
 
   #objectsOf(key: string): readonly KubeObject[] {
-    const { view, store, scope } = this.#sources;
+    const { view, store, scope, restored } = this.#sources;
+    if (key === HOLDS) return unroutedHolds(view.hosts.values(), restored);
     if (key === ORDERS) return this.#configMaps();
     if (key === STATIC) {
       const all = scope.routes.staticNamespaces.flatMap((namespace) => store.list(DNS_ENDPOINT, namespace));
