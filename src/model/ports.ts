@@ -54,6 +54,10 @@ export interface PeerView {
   subscribe(listener: (host: string) => void): void;
   /** Whether every peer has been heard since `open`, so that the first round need wait no longer. */
   settled(): boolean;
+  /** Whether there is a peer link, which alone carries holds. */
+  readonly linked?: boolean;
+  /** Since when, by the Clock, we and a majority of three or more members have heard each other without a break. */
+  majoritySince?(): number | undefined;
   /** The listener also hears of its changes. */
   readonly quorum?: QuorumView;
 }

@@ -113,6 +113,8 @@ export async function startPeers(options: PeersOptions): Promise<Peers> {
     quorum: fleet.quorum,
     standings: (host) => fleet.standings(host),
     subscribe: (onChange) => fleet.subscribe(onChange),
+    linked: fleet.linked,
+    majoritySince: () => fleet.majoritySince(),
     settled: () => fleet.settled(),
     announce: (host, report) => fleet.announce(host, report),
     follow(host, policy, remembered) {

@@ -5,6 +5,7 @@ import type { ClusterStanding } from '../../model/standing.ts';
 import type { HostState } from '../../model/state.ts';
 import { decide } from '../../strategies/decide.ts';
 import { isPending, sharesOf } from '../health/condition.ts';
+import { withoutHeldAddresses } from '../holds/rules.ts';
 import { sharesBetween } from '../orders/ramp.ts';
 import { fallbackFits } from './evaluate-host.ts';
 
@@ -23,9 +24,9 @@ export function decisionFor(
 ): Decision {
   // Only a name that has had no answer yet waits for a member: a live one must not fall back to SERVFAIL.
   const live = before !== undefined && !isPending(before);
-  const known = members.filter(
-    ({ heard, standing }) => heard !== 'pending' || !(live || standing.reason === 'Drained'),
-  );
+  const known = members
+    .filter(({ heard, standing }) => heard !== 'pending' || !(live || standing.reason === 'Drained'))
+    .map(withoutHeldAddresses);
   const fitting: Policy = fallbackFits(policy, name) ? policy : { ...policy, whenAllDown: { type: 'empty' } };
   if (shifting?.done === undefined) return decide(fitting, known, shifting?.order.shares);
 

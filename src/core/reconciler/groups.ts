@@ -63,6 +63,12 @@ export class Groups {
     return group.verdict;
   }
 
+  /** The member as each host of the Policy's group has it. */
+  standingsOf(policy: Policy, tag: string): ClusterStanding[] {
+    const hosts = this.#byKey.get(groupKey(policy) ?? '')?.hosts.values() ?? [];
+    return [...hosts].flatMap(({ members }) => members.filter((member) => member.tag === tag));
+  }
+
   /** To be given each host once it is decided, or gone. It adds what is wrong with its group. */
   settle(host: string, state: HostState | undefined): HostState | undefined {
     if (!state?.policy.group) this.#forget(host);

@@ -3,7 +3,7 @@ import type { HostMemory } from '../../model/memory.ts';
 import { zoneOf } from '../../model/names.ts';
 import type { Policy } from '../../model/policy.ts';
 import type { ClusterStanding, Report } from '../../model/standing.ts';
-import type { Failback, HostState } from '../../model/state.ts';
+import type { HostState } from '../../model/state.ts';
 import { namespaceOf } from '../../model/state.ts';
 import type { Cancel } from '../../model/time.ts';
 import { isEligible } from '../../strategies/decide.ts';
@@ -12,6 +12,7 @@ import { isPending } from '../health/condition.ts';
 import { nextFailback } from '../health/failback.ts';
 import { alone, ledBy, together } from '../health/group.ts';
 import { combine, ineligible } from '../health/standing.ts';
+import { type HoldCase, HostHolds } from '../holds/host-holds.ts';
 import { bearingOn, type Cover, drainOf, withDrains } from '../orders/apply.ts';
 import { owners } from './claims.ts';
 import { decisionFor, type HostName } from './decision.ts';
@@ -45,6 +46,7 @@ export class HostTable {
   readonly states = new Map<string, HostState>();
   readonly externals: Externals;
   readonly groups: Groups;
+  readonly holds: HostHolds;
   readonly #options: ReconcilerOptions;
   readonly #routes: RouteTable;
   readonly #wake: (host: string) => void;
@@ -58,7 +60,8 @@ export class HostTable {
   readonly #stale = new Set<string>();
   readonly #echoes = new Set<string>();
   readonly #failbackTimers = new Map<string, Cancel>();
-  #last: { identities: readonly unknown[]; members: readonly ClusterStanding[]; outcome: HostOutcome } | undefined;
+  /** For a host's first Decision, and for the one after it has placed a hold. */
+  readonly #last: { identities: readonly unknown[]; members: readonly ClusterStanding[]; outcome: HostOutcome }[] = [];
 
   constructor(options: ReconcilerOptions, routes: RouteTable, wake: (host: string) => void) {
     this.#options = options;
@@ -69,6 +72,7 @@ export class HostTable {
     this.#orders = new HostOrders(options, this.states, wake);
     this.externals = new Externals(options, wake);
     this.groups = new Groups(options.scope.tag, wake);
+    this.holds = new HostHolds(options, this.states, wake);
   }
 
   /** An unchanged host keeps its HostState object. */
@@ -77,13 +81,15 @@ export class HostTable {
     if (!zone) return;
     const before = this.states.get(host);
     const wasStale = this.#stale.delete(host);
-    const found = this.#heldHere({ host, zone }, before, conditions) ?? this.#heldElsewhere({ host, zone }, before);
+    const found =
+      this.#heldHere({ host, zone }, before, conditions) ?? this.#heldElsewhere({ host, zone }, before, conditions);
     const grouped = this.groups.settle(host, found);
     const decided = conditions.recalled ? fromSnapshot(grouped) : grouped;
     const after = decided?.policy.quorum
       ? withProblems(decided, { problems: quorumProblems(decided, this.#options) })
       : decided;
-    this.#awaitFailback(host, after?.failback);
+    this.#awaitFailback(host, after);
+    if (!after?.local || !after.holdRecord) this.holds.forget(host);
     if (!after) this.externals.forget(host);
     if (!after?.local) this.#excused.delete(host);
     if (!after?.local) this.#revisions.forget(host);
@@ -168,7 +174,19 @@ export class HostTable {
       heard: 'local',
       policy: revised.own,
     };
-    const outcome = this.#decide(name, policy, joined(elsewhere, [own]), cover, before);
+    const withheld = this.#stale.has(host) && !judged.some(isVouchedFor);
+    const members = joined(elsewhere, [own]);
+    const outcome = this.#decideHolding(name, {
+      host,
+      policy,
+      routes: keys,
+      members,
+      cover,
+      before,
+      ready,
+      serving,
+      withheld,
+    });
     const told = outcome.clusters.find(({ heard }) => heard === 'local')?.standing;
     const state: HostState = {
       host,
@@ -177,7 +195,7 @@ export class HostTable {
       policyFrom: revised.tag,
       routes: keys,
       local: told && follows ? { ...told, follows } : told,
-      withheld: this.#stale.has(host) && !judged.some(isVouchedFor),
+      withheld: withheld || (ready && outcome.awaitsHolds !== undefined),
       unchecked: (judged.some(isUnchecked) && !routes.some(needsNoBackend)) || undefined,
       failback,
       ...outcome,
@@ -199,7 +217,7 @@ export class HostTable {
   }
 
   /** Every cluster is a name server for the zone, so it answers for hosts that only its peers have. */
-  #heldElsewhere(name: HostName, before: HostState | undefined): HostState | undefined {
+  #heldElsewhere(name: HostName, before: HostState | undefined, { ready }: Conditions): HostState | undefined {
     const { host, zone } = name;
     const { scope, peers } = this.#options;
     const known = peers.standings(host);
@@ -215,8 +233,18 @@ export class HostTable {
     const externals = this.externals.of(host, policy, `cluster/${policyFrom}`, heard);
     const members = joined(this.#orders.withoutOldDrains(heard), externals.members);
     const cover = this.#orders.coverOf({ host, policy, routes: [], clusters: heard });
-    const outcome = this.#decide(name, policy, members, cover, before);
+    const outcome = this.#decideHolding(name, { host, policy, routes: [], members, cover, before, ready });
     return withProblems({ host, zone, policy, policyFrom, routes: [], withheld: false, ...outcome }, externals);
+  }
+
+  #decideHolding(name: HostName, given: HoldCase) {
+    const { policy, cover, before } = given;
+    const single = policy.group
+      ? { ...given, members: alone(given.members), siblings: (tag: string) => this.groups.standingsOf(policy, tag) }
+      : given;
+    return this.holds.around(single, (members, again) =>
+      this.#decide(name, policy, members, cover, before, again ? 1 : 0),
+    );
   }
 
   /**
@@ -229,14 +257,16 @@ export class HostTable {
     members: readonly ClusterStanding[],
     cover: Cover,
     before: HostState | undefined,
+    round: number,
   ): HostOutcome {
-    if (policy.group) return this.#outcomeOf(name, policy, alone(members), cover, before);
+    if (policy.group) return this.#outcomeOf(name, policy, members, cover, before);
     const isLive = before !== undefined && !isPending(before.decision);
     const identities = [policy, isLive, fallbackFits(policy, name), ...cover];
-    if (!this.#last || !sameList(this.#last.identities, identities) || !sameJson(this.#last.members, members)) {
-      this.#last = { identities, members, outcome: this.#outcomeOf(name, policy, members, cover, before) };
-    }
-    return this.#last.outcome;
+    const last = this.#last[round];
+    if (last && sameList(last.identities, identities) && sameJson(last.members, members)) return last.outcome;
+    const outcome = this.#outcomeOf(name, policy, members, cover, before);
+    this.#last[round] = { identities, members, outcome };
+    return outcome;
   }
 
   /** A host that no order bears on gets none of their fields. */
@@ -272,12 +302,16 @@ export class HostTable {
     return true;
   }
 
-  #awaitFailback(host: string, failback: Failback | undefined): void {
+  #awaitFailback(host: string, state: HostState | undefined): void {
     this.#failbackTimers.get(host)?.();
     this.#failbackTimers.delete(host);
-    if (typeof failback !== 'number') return;
+    if (typeof state?.failback !== 'number' && !state?.holdRecord?.delays) return;
     const { clock } = this.#options;
-    const cancel = clock.after(Math.max(1, failback - clock.now()), () => this.#wake(host));
+    // A hold's delay that ran out while its member could not be judged waits for news of that member.
+    const ends = Object.values(state.holdRecord?.delays ?? {}).filter((end) => end > clock.now() - 1000);
+    if (typeof state.failback === 'number') ends.push(state.failback);
+    if (ends.length === 0) return;
+    const cancel = clock.after(Math.max(1, Math.min(...ends) - clock.now()), () => this.#wake(host));
     this.#failbackTimers.set(host, cancel);
   }
 }
@@ -294,5 +328,6 @@ function reportOf(state: HostState | undefined, stale: boolean): Report | undefi
   if (!state?.local) return undefined;
   const { clusters, local, withheld } = state;
   const policy = clusters.find(({ heard }) => heard === 'local')?.policy ?? state.policy;
-  return withheld ? { policy } : { policy, standing: stale ? { ...local, stale } : local };
+  const report = withheld ? { policy } : { policy, standing: stale ? { ...local, stale } : local };
+  return state.holdRecord ? { ...report, holds: state.holdRecord.holds } : report;
 }

@@ -83,6 +83,22 @@ export const RECONCILER_REASONS = {
     'warning',
     '{host}: the name servers of {tags} may ignore {feature}: only the peer link can tell their release',
   ],
+  Held: [
+    'warning',
+    '{host}: {tag} is held, and gets no traffic even if the others fail. Once its data is current, run: gslb-lite failback {host} --cluster {tag}',
+  ],
+  HoldsUnheard: [
+    'warning',
+    '{host} gets SERVFAIL until the link to {tags} tells whether this cluster is held. If its data is current, run: gslb-lite failback {host}',
+  ],
+  HoldsNotShared: [
+    'warning',
+    '{host}: polling carries no holds to or from {tags}. Each cluster keeps those that it placed, until a failback there, but one that was lost answers with itself when it returns, and a drain looks like a failure: set up the peer link',
+  ],
+  ManualWithoutQuorum: [
+    'warning',
+    '{host} has failback: manual without quorum. In a partition both sides answer with themselves, and two clusters cannot tell which was cut off, so the hold stands afterwards: set k8gb.io/quorum, with three members',
+  ],
   KindUnread: ['warning', '{kind} cannot be read from the API server, so the hosts stay as remembered'],
   MapperFailed: ['error', 'the object could not be read: {error}'],
   OverLimit: [

@@ -91,6 +91,7 @@ export class Reconciler implements ReconcilerView {
     store.subscribe((change) => {
       this.#routes.note(change);
       this.#hosts.externals.note(change);
+      this.#hosts.holds.note(change);
     });
     store.subscribeUnread(() => this.#routes.noteRead());
     this.#routes.noteAll();
@@ -259,8 +260,9 @@ export class Reconciler implements ReconcilerView {
     } else {
       if (!overdue && !(peers.settled() && this.#everyHostHeard())) return false;
       this.#phase = 'ready';
-      // A failback delay can only be waived once the peers' Standings are known.
-      for (const { host, failback } of this.hosts.values()) if (failback) this.#wakeHost(host);
+      // A failback delay can only be waived, and a hold placed, once the peers' Standings are known.
+      for (const { host, failback, holdRecord } of this.hosts.values())
+        if (failback || holdRecord) this.#wakeHost(host);
     }
     this.#emit({ type: 'phase', phase: this.#phase });
     return true;
@@ -285,6 +287,8 @@ export function differsOnlyInHearing(before: HostState | undefined, after: HostS
     sameJson(before.decision, after.decision) &&
     sameList(before.routes, after.routes) &&
     before.failback === after.failback &&
+    sameJson(before.holdRecord, after.holdRecord) &&
+    sameJson(before.awaitsHolds, after.awaitsHolds) &&
     before.unchecked === after.unchecked &&
     sameJson(before.problems, after.problems) &&
     before.clusters.length === after.clusters.length &&

@@ -6,6 +6,7 @@ import type { HostState, RouteState } from '../../model/state.ts';
 import { namespaceOf } from '../../model/state.ts';
 import { preferencesOf } from '../../strategies/steering.ts';
 import type { Serving } from '../health/condition.ts';
+import { holdProblems } from '../holds/problems.ts';
 import { k8sCrdProblems } from './k8s-crd.ts';
 import { olderPeerProblems } from './older-peers.ts';
 import { problem } from './reasons.ts';
@@ -79,7 +80,12 @@ function sharingProblems({ key, config, object }: RouteState, state: HostState |
     return parts ? [problem('PolicyOverridden', { host, subject: holder, parts })] : [];
   }
   if (state.unchecked) problems.push(problem('NothingChecked', { host }));
-  problems.push(...olderPeerProblems(state), ...familyProblems(state), ...(state.problems ?? []));
+  problems.push(
+    ...olderPeerProblems(state),
+    ...familyProblems(state),
+    ...holdProblems(state),
+    ...(state.problems ?? []),
+  );
   for (const { tag, policy: theirs } of clusters) {
     const parts = theirs && theirs.revision === policy.revision && differences(policy, theirs);
     if (parts) problems.push(problem('PolicyDrift', { host, tag, parts }));

@@ -1,4 +1,5 @@
 // Most hosts have the same Policy and the same Standing as many others, so a batch lists each of them once.
+import { type Hold, holdsSchema } from '../../model/hold.ts';
 import { isHost, LOCAL_TARGETS_PREFIX, type Zone, zoneOf } from '../../model/names.ts';
 import type { Policy } from '../../model/policy.ts';
 import type { Standing } from '../../model/standing.ts';
@@ -19,6 +20,7 @@ export function packBatch(tag: string, waiting: Set<string>, { facts }: FactTabl
   const places = new Map<string, number>();
   let sharedLength = 0;
   let last: { readonly standing: Standing; readonly place: number } | undefined;
+  let lastHolds: { readonly holds: readonly Hold[]; readonly place: number } | undefined;
 
   function placeIn(list: unknown[], value: unknown, text: string, length = text.length): number {
     let place = places.get(text);
@@ -47,6 +49,12 @@ export function packBatch(tag: string, waiting: Set<string>, { facts }: FactTabl
     return last.place;
   }
 
+  function placeOfHolds(holds: readonly Hold[]): number {
+    batch.holds ??= [];
+    if (lastHolds?.holds !== holds) lastHolds = { holds, place: placeIn(batch.holds, holds, JSON.stringify(holds)) };
+    return lastHolds.place;
+  }
+
   for (const host of waiting) {
     if (batch.hosts.length + batch.gone.length === MAX_HOSTS_PER_FRAME || sharedLength > MAX_SHARED_LENGTH) break;
     waiting.delete(host);
@@ -55,8 +63,14 @@ export function packBatch(tag: string, waiting: Set<string>, { facts }: FactTabl
       batch.gone.push(host);
       continue;
     }
-    const { policy, standing } = fact;
-    batch.hosts.push([host, policy ? placeOfPolicy(policy) : null, standing ? placeOf(standing) : null]);
+    const { policy, standing, holds } = fact;
+    const entry: Batch['hosts'][number] = [
+      host,
+      policy ? placeOfPolicy(policy) : null,
+      standing ? placeOf(standing) : null,
+    ];
+    if (holds && wording.carriesHolds) entry.push(placeOfHolds(holds));
+    batch.hosts.push(entry);
   }
   return batch;
 }
@@ -101,12 +115,18 @@ export class BatchReader {
       return reading;
     });
     const standings = batch.standings.map(readStanding);
+    const holdLists = batch.holds?.map((json) => holdsSchema.safeParse(json).data);
     const changes = new Map<string, Fact | undefined>();
     const withheld = new Set<string>();
     const unreadable: string[] = [];
-    for (const [host, policyAt, standingAt] of batch.hosts) {
+    for (const [host, policyAt, standingAt, holdsAt] of batch.hosts) {
       if (!this.#isOurs(host)) continue;
-      const fact = { policy: pick(read, policyAt)?.policy, standing: pick(standings, standingAt) };
+      const holds = holdLists && typeof holdsAt === 'number' ? pick(holdLists, holdsAt) : undefined;
+      const fact = {
+        policy: pick(read, policyAt)?.policy,
+        standing: pick(standings, standingAt),
+        ...(holds && { holds }),
+      };
       if (pick(read, policyAt)?.exact === false || (standingAt !== null && !fact.standing)) unreadable.push(host);
       if (standingAt === null || fact.standing?.stale) withheld.add(host);
       changes.set(host, fact);

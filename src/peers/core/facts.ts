@@ -1,9 +1,10 @@
 import { sameJson, sameList } from '../../model/collections.ts';
+import type { Hold } from '../../model/hold.ts';
 import type { Policy } from '../../model/policy.ts';
 import type { ClusterStanding, Standing } from '../../model/standing.ts';
 
 /** A Report, or as much of one as a relay knows: polling does not tell the Policy. No Standing means silence. */
-export type Fact = { readonly policy?: Policy; readonly standing?: Standing };
+export type Fact = { readonly policy?: Policy; readonly standing?: Standing; readonly holds?: readonly Hold[] };
 
 /** One cluster's Facts by host. It is live: it changes as they do. */
 export type FactTable = {
@@ -43,7 +44,7 @@ export function samePolicy(a: Policy | undefined, b: Policy | undefined): boolea
 }
 
 export function sameClusterStanding(a: ClusterStanding, b: ClusterStanding): boolean {
-  const sameWay = a.heard === b.heard && a.via === b.via;
+  const sameWay = a.heard === b.heard && a.via === b.via && sameJson(a.holds, b.holds);
   return sameWay && sameStanding(a.standing, b.standing) && samePolicy(a.policy, b.policy);
 }
 

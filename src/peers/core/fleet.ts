@@ -1,9 +1,10 @@
-import { sortedUnique } from '../../model/collections.ts';
+import { sameJson, sortedUnique } from '../../model/collections.ts';
 import type { Policy } from '../../model/policy.ts';
 import type { PeerFeed, PeerView } from '../../model/ports.ts';
 import type { ClusterStanding, Report } from '../../model/standing.ts';
 import type { Cancel } from '../../model/time.ts';
 import type { PeerStatus } from '../status.ts';
+import { MajorityContact } from './contact.ts';
 import { type FactTable, samePolicy, sameStanding } from './facts.ts';
 import { journalIn } from './journal.ts';
 import { Peer, type PeerContext } from './peer.ts';
@@ -24,6 +25,7 @@ export class Fleet implements PeerView, PeerFeed {
   readonly quorum: Quorum;
   readonly #context: PeerContext & FleetOptions;
   readonly #clock: AwakeClock;
+  readonly #contact: MajorityContact;
   readonly #note: (peer: Peer) => void;
   readonly #reports = new Map<string, Report>();
   readonly #followed = new Map<string, Policy>();
@@ -44,6 +46,7 @@ export class Fleet implements PeerView, PeerFeed {
 
   constructor(options: FleetOptions) {
     this.#clock = new AwakeClock(options.clock);
+    this.#contact = new MajorityContact(options.ownTag, this.#clock, options.clock);
     this.#note = journalIn(options.log);
     this.#context = {
       ...options,
@@ -73,6 +76,14 @@ export class Fleet implements PeerView, PeerFeed {
       for (const subscriber of this.#subscribers) subscriber.outbox.ordersChanged();
     });
     this.#cancelTick = this.#clock.after(TIMING.tickMs, () => this.#tick());
+  }
+
+  get linked(): boolean {
+    return this.#context.dial !== undefined;
+  }
+
+  majoritySince(): number | undefined {
+    return this.#contact.since;
   }
 
   setTags(tags: readonly string[]): void {
@@ -132,7 +143,8 @@ export class Fleet implements PeerView, PeerFeed {
 
   announce(host: string, report: Report | undefined): void {
     const before = this.#reports.get(host);
-    if (samePolicy(before?.policy, report?.policy) && sameStanding(before?.standing, report?.standing)) return;
+    const isSame = samePolicy(before?.policy, report?.policy) && sameStanding(before?.standing, report?.standing);
+    if (isSame && sameJson(before?.holds, report?.holds)) return;
     if (report) this.#reports.set(host, report);
     else this.#reports.delete(host);
     this.#context.onFactChange(this.#context.ownTag, host);
@@ -193,6 +205,7 @@ export class Fleet implements PeerView, PeerFeed {
       peer.tick();
       this.#note(peer);
     }
+    this.#contact.review(this.#peers);
     if (++this.#ticks % (TIMING.heartbeatMs / TIMING.tickMs) !== 0 || this.#subscribers.size === 0) return;
     const hears = [...this.#peers.values()].flatMap((peer) => peer.sighting ?? []);
     const heartbeat = encode({ type: 'heartbeat', hears });

@@ -148,6 +148,7 @@ export class Ledger {
       entry.told = { ...told, standing, policy };
       this.#silence(host, entry).withhold();
     }
+    if (fact.holds !== entry.told.holds) entry.told = { ...entry.told, holds: fact.holds };
     this.#show(host, entry);
   }
 
@@ -239,7 +240,15 @@ export class Ledger {
     const { tag, clock } = this.#options;
     const since = entry.disputedSince ?? clock.now();
     const due = waitMs === 0 || since + waitMs <= clock.now();
-    const told = { tag, standing: due ? said : entry.told.standing, heard: origin.heard, via: origin.via, policy };
+    const { standing, holds } = entry.told;
+    const told = {
+      tag,
+      standing: due ? said : standing,
+      heard: origin.heard,
+      via: origin.via,
+      policy,
+      ...(holds && { holds }),
+    };
     if (!sameClusterStanding(told, entry.told)) entry.told = told;
     entry.disputedSince = due ? undefined : since;
     endSilence(entry);

@@ -67,7 +67,9 @@ const batch = z.object({
   /** From version 2, one may be the number of a `policy` frame. */
   policies: perHost(z.unknown()),
   standings: perHost(z.unknown()),
-  /** A host, and the places of its Policy and its Standing in the lists above. */
+  /** From version 2, and only in a batch with a host that can have holds. */
+  holds: z.optional(perHost(z.unknown())),
+  /** A host, and the places of its Policy, its Standing and perhaps its holds in the lists above. */
   hosts: perHost(z.tuple([z.string(), index, index], z.unknown())),
   gone: perHost(z.string()),
 });

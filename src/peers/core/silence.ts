@@ -98,7 +98,7 @@ export class Silence {
     if (stage === 'noticed') return told;
 
     const probed = this.#probed(told.standing);
-    const known = { tag: told.tag, policy: told.policy };
+    const known = { tag: told.tag, policy: told.policy, ...(told.holds && { holds: told.holds }) };
     if (probed) return { ...known, standing: probed, heard: 'probe' };
     const standing = this.#failure === undefined ? told.standing : failed('PeerSilent', told.standing, this.#failure);
     return { ...known, standing, heard: stage };

@@ -39,6 +39,10 @@ export class PolicyWording {
     return { ...standing, reason, subjects: undefined, order: undefined };
   }
 
+  get carriesHolds(): boolean {
+    return this.#version > 1;
+  }
+
   hasNumbered(text: string): boolean {
     return this.#numbers.has(text);
   }

@@ -3,6 +3,7 @@ import { hasStatus, ignoreNotFound } from '../../kube/api/api-error.ts';
 import { discoverVersion } from '../../kube/api/list.ts';
 import { resourcePath, versionOf } from '../../kube/api/paths.ts';
 import { compareText } from '../../model/collections.ts';
+import { HOLDS_ANNOTATION } from '../../model/hold.ts';
 import type { DnsEndpoint } from '../../model/kinds/dns-endpoint.ts';
 import { groupOf, isSameKind, type KubeObject } from '../../model/object.ts';
 import { type RouteState, routeKey } from '../../model/state.ts';
@@ -132,6 +133,7 @@ function targetOf(ref: EndpointRef, believed: DnsEndpoint | undefined): Target {
 function satisfies(current: DnsEndpoint, desired: DnsEndpoint): boolean {
   return (
     hasMarksOf(current, desired) &&
+    !hasOldHolds(current, desired.metadata) &&
     ownerOf(current)?.uid === ownerOf(desired)?.uid &&
     // The garbage collector can no longer follow a reference to a version that is not served.
     ownerOf(current)?.apiVersion === ownerOf(desired)?.apiVersion &&
@@ -139,8 +141,14 @@ function satisfies(current: DnsEndpoint, desired: DnsEndpoint): boolean {
   );
 }
 
+/** They would bind again if the route ever went back to a delay or to `failback: manual`. */
+function hasOldHolds({ metadata }: DnsEndpoint, wanted: DnsEndpoint['metadata']): boolean {
+  return metadata.annotations?.[HOLDS_ANNOTATION] !== undefined && wanted.annotations?.[HOLDS_ANNOTATION] === undefined;
+}
+
 function patchOf(current: DnsEndpoint, { metadata, spec }: DnsEndpoint): object {
-  const { labels, annotations, ownerReferences: ours = [] } = metadata;
+  const { labels, ownerReferences: ours = [] } = metadata;
+  const annotations = { ...metadata.annotations, ...(hasOldHolds(current, metadata) && { [HOLDS_ANNOTATION]: null }) };
   const others = (current.metadata.ownerReferences ?? []).filter(
     ({ controller, kind, name }) => !controller && !ours.some((owner) => owner.kind === kind && owner.name === name),
   );

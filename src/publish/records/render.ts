@@ -2,6 +2,7 @@
 import { plainAnswer } from '../../core/health/plain-answer.ts';
 import { isIpv6 } from '../../model/addresses.ts';
 import { type Answer, addressesOf, type WeightedCluster } from '../../model/decision.ts';
+import { HOLDS_ANNOTATION, writeHolds } from '../../model/hold.ts';
 import { type DnsEndpoint, dnsEndpointName, type Endpoint } from '../../model/kinds/dns-endpoint.ts';
 import { MEMORY_ANNOTATION, type RouteMemory, readMemory, writeMemory } from '../../model/memory.ts';
 import { localTargetsName } from '../../model/names.ts';
@@ -27,7 +28,12 @@ export function renderDnsEndpoint(
   const held = served.filter(({ routes }) => routes[0] === route.key);
   const { apiVersion, kind, metadata } = route.object;
   const { name, namespace, uid } = metadata;
-  const annotations = { [MEMORY_ANNOTATION]: memoryOf(route, held, published) };
+  // Every route of a host has its holds, so that they outlive the oldest.
+  const holds = writeHolds(served);
+  const annotations = {
+    [MEMORY_ANNOTATION]: memoryOf(route, held, published),
+    ...(holds && { [HOLDS_ANNOTATION]: holds }),
+  };
   // No `blockOwnerDeletion`: it needs a further permission, and nothing should wait for us.
   const owners = uid ? { ownerReferences: [{ apiVersion, kind, name, uid, controller: true }] } : {};
   const endpoints = held.flatMap((state) => [localTargets(state), hostRecords(state, published)]).flatMap(endingInA);
@@ -38,11 +44,17 @@ export function renderDnsEndpoint(
   );
 }
 
-function localTargets({ host, zone, local, policy }: HostState): Endpoint[] {
-  return local?.eligible ? addressRecords(localTargetsName(host, zone), policy.ttl, local.addresses) : [];
+function localTargets({ host, zone, local, policy, awaitsHolds }: HostState): Endpoint[] {
+  return local?.eligible && !awaitsHolds
+    ? addressRecords(localTargetsName(host, zone), policy.ttl, local.addresses)
+    : [];
 }
 
-function hostRecords({ host, policy, decision }: HostState, published: DnsEndpoint | undefined): Endpoint[] {
+function hostRecords(
+  { host, policy, decision, awaitsHolds }: HostState,
+  published: DnsEndpoint | undefined,
+): Endpoint[] {
+  if (awaitsHolds) return [];
   const { ttl } = decision;
   const answer = plainAnswer(decision.answer);
   if (answer.type === 'unknown') return published?.spec?.endpoints?.filter(({ dnsName }) => dnsName === host) ?? [];

@@ -51,9 +51,9 @@ export class World {
   #peerChanged;
   #version = 0;
 
-  constructor({ env = {}, mappers = [] } = {}) {
+  constructor({ env = {}, mappers = [], linked = false } = {}) {
     const defaults = { CLUSTER_GEO_TAG: 'eu', EXT_GSLB_CLUSTERS_GEO_TAGS: 'us,za', DNS_ZONE: 'cloud.example.com' };
-    this.options = { env, mappers };
+    this.options = { env, mappers, linked };
     const scope = readSettings({ ...defaults, ...env }, { offline: true });
     const standings = (host) =>
       scope.peerTags.map((tag) => ({ tag, heard: 'poll', standing: NOT_ADVERTISED, ...this.#heard.get(tag + host) }));
@@ -81,6 +81,8 @@ export class World {
           this.#peerChanged = listener;
         },
         settled: () => this.settled,
+        linked,
+        majoritySince: () => this.majoritySince,
         announce: keep(this.reports),
         follow: (host, policy, remembered) => {
           keep(this.followed)(host, policy);
