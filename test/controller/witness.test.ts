@@ -1,10 +1,13 @@
+import { once } from 'node:events';
+import { createServer } from 'node:net';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { dig } from '../../local-playground/lab/dns.ts';
 import { Fleet } from '../../local-playground/lab/fleet.ts';
 import { Lab } from '../../local-playground/lab/lab.ts';
-import { application, ZONE } from '../../local-playground/lab/objects.ts';
+import { application, CONTROLLER_NAMESPACE, ZONE } from '../../local-playground/lab/objects.ts';
 import { RELEASED_CLI } from '../../local-playground/lab/release.ts';
 import { folderSites } from '../../local-playground/lab/site.ts';
+import { orderEntry } from '../../src/core/orders/stored.ts';
 import { findingsAt } from '../cli/doctor/findings.ts';
 import { describeWith } from '../support/requires.ts';
 
@@ -13,8 +16,8 @@ const [eu, us, w] = folderSites(lab, ['eu', 'us', 'w']);
 const soon = (read) => expect.poll(read, { timeout: 30_000, interval: 100 });
 const peersOf = async (tag) => (await fleet.controller(tag).json('/api/v1/peers')).items;
 const answer = (name) => fleet.ask(fleet.controller('eu'), `${name}.${ZONE}`);
-const give = ({ objects, address }, name) =>
-  objects.apply(...application({ name, addresses: [address], annotations: { strategy: 'roundRobin' } }));
+const give = ({ objects, address }, name, more = {}) =>
+  objects.apply(...application({ name, addresses: [address], annotations: { strategy: 'roundRobin', ...more } }));
 let fleet: Fleet;
 
 beforeAll(async () => {
@@ -49,6 +52,14 @@ it('relays a host that is new during a partition', async () => {
   expect((await peersOf('eu'))[0]).toMatchObject({ transport: 'relay', via: 'w' });
 });
 
+it('passes on an order', async () => {
+  const given = { origin: 'us', version: Date.now(), at: Date.now() };
+  const { key, value } = orderEntry({ kind: 'drain', subject: `host/new.${ZONE}`, cluster: 'eu', ...given });
+  const metadata = { name: 'gslb-lite-orders', namespace: CONTROLLER_NAMESPACE };
+  await us.objects.apply({ apiVersion: 'v1', kind: 'ConfigMap', metadata, data: { [key]: value } });
+  await soon(() => fleet.controller('eu').json('/api/v1/orders')).toMatchObject({ items: [{ origin: 'us' }] });
+});
+
 it('is missed by doctor, and by no host', async () => {
   await fleet.controller('w').stop();
   const found = () => findingsAt(fleet.controller('eu').url, 'peers');
@@ -57,6 +68,20 @@ it('is missed by doctor, and by no host', async () => {
   await soon(found).toEqual([expect.stringMatching(/^WitnessNotLinked: the witness w /)]);
   await soon(() => fleet.controller('eu').json(`/api/v1/hosts/app.${ZONE}`)).toMatchObject({ state: 'Healthy' });
   await soon(async () => (await dig(fleet.controller('eu').ports.dns, `none.${ZONE}`)).rcode).toBe('NXDOMAIN');
+});
+
+it('probes nothing, where a cluster probes a silent peer', async () => {
+  await fleet.controller('w').start();
+  const server = createServer((socket) => socket.destroy()).listen(0, us.address);
+  onTestFinished(() => server.close());
+  await once(server, 'listening');
+  await give(us, 'probed', { probe: `tcp:${server.address().port}` });
+  await soon(() => answer('probed')).toEqual(['us']);
+  await soon(async () => (await peersOf('w'))[1]).toMatchObject({ transport: 'link', hosts: 3 });
+  await fleet.controller('us').stop();
+  await soon(async () => (await peersOf('w'))[1].state).toBe('expired');
+  await soon(() => fleet.controller('eu').text('/metrics')).toMatch(/^gslb_lite_probes_sent_total [1-9]/m);
+  expect(await fleet.controller('w').text('/metrics')).toMatch(/^gslb_lite_probes_sent_total 0$/m);
 });
 
 describeWith(['release'], 'a released cluster', () => {
