@@ -15,7 +15,7 @@ const REFRESH_MS = 600_000;
 /** What is remembered of a route that was absent at the start waits this long: its file may only be broken. */
 const CARRY_MS = 86_400_000;
 
-type KeeperOptions = ContentSources & {
+type SnapshotKeeperOptions = ContentSources & {
   readonly file: SnapshotFile;
   readonly carried: readonly KubeObject[];
   /** For how long the objects have not been known to be true. */
@@ -30,12 +30,12 @@ export class SnapshotKeeper {
   error: string | undefined;
   /** The `at` of the last one written. */
   at: number | undefined;
-  readonly #options: KeeperOptions;
+  readonly #options: SnapshotKeeperOptions;
   readonly #wakeup: Wakeup;
   readonly #contents: Contents;
   #unsaved = true;
 
-  constructor(options: KeeperOptions) {
+  constructor(options: SnapshotKeeperOptions) {
     this.#options = options;
     this.#wakeup = new Wakeup(options.clock);
     this.#contents = new Contents(options, options.carried, () => this.#wakeup.ring());
