@@ -4,6 +4,7 @@ import { expect, it, onTestFinished } from 'vitest';
 import { addressesOf, dig } from '../../../local-playground/lab/dns.ts';
 import { freePort, isFree } from '../../../local-playground/lab/ports.ts';
 import { startResponder } from '../../../src/dns/server/responder.ts';
+import { systemClock } from '../../../src/runtime/clock.ts';
 import { fill, manyAddresses, record, serving } from '../support/authority.ts';
 import { PATIENCE, responderWith } from '../support/sockets.ts';
 
@@ -111,4 +112,21 @@ it('does nothing when DNS is off', async () => {
   responder.set(APP, { ttl: 30, answer: serving('127.0.1.1') });
   await responder.setPhase('ready');
   expect([responder.addresses, (await responder.stats()).queries]).toEqual([[], []]);
+});
+
+it('answers under a lease until that ends, with no further word from the controller', async () => {
+  const { responder, port } = await start();
+  const [answer, plain] = [serving('127.0.1.1'), 'plain.cloud.example.com'];
+  const rcodes = () => Promise.all([APP, plain].map(async (name) => (await dig(port, name)).rcode));
+  responder.set(APP, { ttl: 30, answer, lease: 'eu,us' });
+  responder.set(plain, { ttl: 30, answer });
+  await responder.setPhase('ready');
+  expect(await rcodes()).toEqual(['SERVFAIL', 'NOERROR']);
+  responder.setLease('eu,us', systemClock.now() + 60_000);
+  await new Promise(responder.inForce);
+  expect(await rcodes()).toEqual(['NOERROR', 'NOERROR']);
+  responder.setLease('eu,us', systemClock.now() + 100);
+  await expect.poll(rcodes, PATIENCE).toEqual(['SERVFAIL', 'NOERROR']);
+  responder.set(APP, { ttl: 30, answer });
+  await expect.poll(rcodes, PATIENCE).toEqual(['NOERROR', 'NOERROR']);
 });

@@ -22,6 +22,7 @@ export function leaseSuite(api: () => ApiServer): void {
       const stop = new AbortController();
       // Counts the waits between attempts, which are all shorter than a term.
       let waits = 0;
+      const terms: number[] = [];
       const after = (ms: number, callback: () => void) => {
         if (ms <= 2000) waits++;
         return clock.after(ms, callback);
@@ -34,6 +35,7 @@ export function leaseSuite(api: () => ApiServer): void {
         clock: { now: () => clock.now(), after },
         log: recordingLog().log,
         signal: stop.signal,
+        onTerm: (until) => terms.push(until && until - clock.now()),
         async lead(term) {
           history.push(`${identity} leads`);
           await once(term, 'abort');
@@ -51,7 +53,7 @@ export function leaseSuite(api: () => ApiServer): void {
           await vi.waitFor(() => expect(waits).toBeGreaterThan(before), SOON);
         }
       }
-      return { proxy, clock, stop, done, tick };
+      return { proxy, clock, stop, done, tick, terms };
     }
     return { lease, history, candidate, spec: async () => (await api().client.get(lease))?.spec };
   }
@@ -79,6 +81,7 @@ export function leaseSuite(api: () => ApiServer): void {
     a.stop.abort();
     await b.tick(2);
     expect(history).toEqual(['a leads']);
+    expect([a.terms, b.terms]).toEqual([[10_000, 0], []]);
     finish();
     await a.done;
     await b.tick();
