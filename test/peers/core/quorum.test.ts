@@ -143,8 +143,10 @@ describe('votes', () => {
 
   test('a voter that restarts waits out what it granted before', () => {
     const votes = settled();
-    votes.cut('eu>us', 'us>eu', 'eu>w', 'w>eu');
+    votes.cut('eu>us', 'us>eu');
     votes.choose('us', ['us']);
+    expect(votes.run(LEASE_MS + 1000)).toEqual(['eu', undefined, 'eu']);
+    votes.cut('eu>us', 'us>eu', 'eu>w', 'w>eu');
     votes.replicas.w.fleet.close();
     votes.add('w').choose('us');
     expect(votes.run(LEASE_MS + 1500)).toEqual([undefined, 'us', 'us']);
