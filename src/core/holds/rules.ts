@@ -4,11 +4,12 @@ import type { Hold } from '../../model/hold.ts';
 import type { Policy } from '../../model/policy.ts';
 import type { ClusterStanding } from '../../model/standing.ts';
 import { isEligible } from '../../strategies/decide.ts';
+import { descriptorOf } from '../../strategies/registry.ts';
 import { ineligible } from '../health/standing.ts';
 import { beneathOrder } from '../orders/apply.ts';
 
 export function canHaveHolds({ strategy, manualFailback, failbackDelaySeconds }: Policy): boolean {
-  return strategy.type === 'failover' && (manualFailback === true || failbackDelaySeconds > 0);
+  return (manualFailback === true || failbackDelaySeconds > 0) && descriptorOf(strategy).oneSite === true;
 }
 
 /** Whether we hear its holds now, and so also any that it places. */
@@ -37,11 +38,12 @@ export function causeOf(member: ClusterStanding): Hold['cause'] | undefined {
 
 /** Those that would take the host from `tag` if they came up, but for any that is known to have no route for it. */
 export function rankedAbove(tag: string, { strategy }: Policy, members: readonly ClusterStanding[]): ClusterStanding[] {
-  const order = strategy.type === 'failover' ? strategy.order : [];
-  const placeOf = (member: string) => (order.includes(member) ? order.indexOf(member) : order.length);
+  const tags = members.map((member) => member.tag);
+  const ranking = descriptorOf(strategy).rank(strategy, tags);
+  const tiers = ranking.by === 'tiers' ? ranking.tiers : [];
+  const placeOf = (member: string) => tiers.findIndex((tier) => tier.includes(member));
   return members.filter(({ tag: other, standing, policy }) => {
-    const isAbove = placeOf(other) < placeOf(tag) || (!order.includes(tag) && other < tag);
-    return isAbove && (policy !== undefined || standing.reason !== 'NotAdvertised');
+    return placeOf(other) < placeOf(tag) && (policy !== undefined || standing.reason !== 'NotAdvertised');
   });
 }
 
