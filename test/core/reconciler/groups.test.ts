@@ -2,6 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { application, endpointSlice, ingress } from '../../../local-playground/lab/objects.ts';
 import { decideWith, groupsIn, previewOrder } from '../../../src/core/orders/preview.ts';
 import { addressesOf } from '../../../src/model/decision.ts';
+import { marksOf } from '../../../src/model/hold.ts';
 import { up, World } from './world.ts';
 
 const IPS = { eu: '127.0.1.1', us: '127.0.2.1', za: '127.0.3.1' };
@@ -22,7 +23,7 @@ class Sites {
   worlds = Object.fromEntries(
     TAGS.map((tag) => {
       const env = { CLUSTER_GEO_TAG: tag, EXT_GSLB_CLUSTERS_GEO_TAGS: TAGS.filter((each) => each !== tag).join() };
-      return [tag, new World({ env })];
+      return [tag, new World({ env, linked: true })];
     }),
   );
   #told = new Map();
@@ -45,9 +46,9 @@ class Sites {
       if (news.length === 0) return this;
       for (const { tag, host, report } of news) {
         this.#told.set(tag + host, report);
-        const { standing = ABSENT, policy } = report ?? {};
+        const { standing = ABSENT, policy, holds } = report ?? {};
         for (const to of TAGS.filter((each) => each !== tag)) {
-          if (this.heard === 'link') this.worlds[to].hear(tag, standing, { host, policy, heard: 'link' });
+          if (this.heard === 'link') this.worlds[to].hear(tag, standing, { host, policy, holds, heard: 'link' });
           else this.worlds[to].hear(tag, standing.eligible ? up(...standing.addresses) : ABSENT, { host });
         }
       }
@@ -198,6 +199,29 @@ describe('the failback delay in a group', () => {
   it('does not follow the drain of another host', () => {
     const drain = { subject: `host/${hostOf('db')}`, cluster: 'eu' };
     const sites = new Sites({ db: {}, web: delay }).order(drain);
+    expect([sites.answers, sites.order({ ...drain, withdrawn: true }).wait(2000).answers]).toEqual(['us,us', 'eu,eu']);
+  });
+});
+
+describe('a group with failback: manual', () => {
+  const manual = { failback: 'manual' };
+  const heldIn = (sites) => sites.names.flatMap((name) => sites.worlds.us.reconciler.hosts.get(hostOf(name)).holds ?? []);
+
+  it.each([
+    ['the host that failed', { db: manual, web: {} }, 1],
+    ['another host', { db: {}, web: manual }, 1],
+    ['both', { db: manual, web: manual }, 2],
+  ])('stays away until a failback, when it is on %s', (_, hosts, count) => {
+    const sites = new Sites(hosts).wait(10_000).pods('eu', 'db', false).pods('eu', 'db', true).wait(100_000);
+    const holds = heldIn(sites);
+    expect([sites.answers, holds.map(({ cluster }) => cluster)]).toEqual(['us,us', Array(count).fill('eu')]);
+    const failback = { kind: 'failback', subject: 'group/default/shop', cluster: 'eu', through: marksOf(holds) };
+    expect(sites.order(failback).answers).toBe('eu,eu');
+  });
+
+  it('is not held for the drain of one host', () => {
+    const drain = { subject: `host/${hostOf('db')}`, cluster: 'eu' };
+    const sites = new Sites({ db: manual, web: manual }).wait(10_000).order(drain);
     expect([sites.answers, sites.order({ ...drain, withdrawn: true }).wait(2000).answers]).toEqual(['us,us', 'eu,eu']);
   });
 });
