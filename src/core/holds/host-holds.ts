@@ -42,6 +42,8 @@ export type HoldCase = {
   /** Our own health, whatever drains and delays make of it. */
   readonly serving?: boolean | undefined;
   readonly withheld?: boolean;
+  /** This cluster could serve the host's whole group, and no other has it. */
+  readonly neededByGroup?: boolean;
   /** A member as each host of the group has it. */
   readonly siblings?: (tag: string) => readonly ClusterStanding[];
 };
@@ -203,6 +205,8 @@ export class HostHolds {
     const isHeld = (tag: string) => holds.some(({ cluster }) => cluster === tag);
     const isFree = (member: ClusterStanding) =>
       (isEligible(member) || member.heard === 'pending') && !isHeld(member.tag) && !drainOf(cover, member.tag);
+    const isNeeded = ({ heard }: ClusterStanding) =>
+      (heard === 'local' && given.neededByGroup) || !members.some(isFree);
     const running: [string, number][] = [];
     const over: string[] = [];
     for (const member of members.filter(({ tag }) => isHeld(tag))) {
@@ -215,7 +219,7 @@ export class HostHolds {
               serving,
               excused: false,
               delayMs: policy.failbackDelaySeconds * 1000,
-              needed: ready && member.standing.reason !== 'Drained' && !members.some(isFree),
+              needed: ready && member.standing.reason !== 'Drained' && isNeeded(member),
               now: this.#options.clock.now(),
             });
       if (next === undefined) over.push(member.tag);

@@ -186,6 +186,7 @@ export class HostTable {
       ready,
       serving,
       withheld,
+      neededByGroup: group.needed,
     });
     const told = outcome.clusters.find(({ heard }) => heard === 'local')?.standing;
     const state: HostState = {

@@ -205,7 +205,8 @@ describe('the failback delay in a group', () => {
 
 describe('a group with failback: manual', () => {
   const manual = { failback: 'manual' };
-  const heldIn = (sites) => sites.names.flatMap((name) => sites.worlds.us.reconciler.hosts.get(hostOf(name)).holds ?? []);
+  const heldIn = (sites) =>
+    sites.names.flatMap((name) => sites.worlds.us.reconciler.hosts.get(hostOf(name)).holds ?? []);
 
   it.each([
     ['the host that failed', { db: manual, web: {} }, 1],
