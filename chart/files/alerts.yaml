@@ -140,3 +140,12 @@ groups:
         annotations:
           summary: "Hosts that get SERVFAIL until the peers' holds are heard: {{ $value }}."
           description: Run `gslb-lite status --state Pending`. `gslb-lite explain` names the peers, and the command that ends the wait.
+
+      - alert: GslbNoQuorum
+        expr: max without (instance, pod, node, pod_template_hash, app_kubernetes_io_version) (gslb_lite_hosts_without_quorum) > 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "Hosts that get SERVFAIL from a replica with no lease: {{ $value }}."
+          description: The replica reaches no majority that agrees with it. Run `gslb-lite doctor`, and `gslb-lite status` for the hosts.

@@ -108,7 +108,7 @@ async function assemble(
   const { reconciler: view, responder, peers, prober, ownGlueResolver: resolver } = deciding;
   const lateView = afterBursts(view, runtime);
 
-  keepJournal(lateView, log);
+  keepJournal(lateView, log, orders.book);
 
   const writing = prepareWriting(
     runtime,
@@ -130,6 +130,7 @@ async function assemble(
     clock,
     orders: orders.book,
     ordersDisabled: orders.disabled,
+    quorum: peers.quorum,
   };
   const metrics: Metrics = createMetrics({
     ...observed,

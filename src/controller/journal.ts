@@ -1,13 +1,18 @@
 import { reasonOf } from '../core/health/condition.ts';
+import { isEndedBy } from '../core/holds/merge.ts';
+import { subjectsOf } from '../core/orders/subjects.ts';
+import { nameOf } from '../core/orders/words.ts';
 import { sameJson } from '../model/collections.ts';
 import { type Answer, addressesOf, clustersOf } from '../model/decision.ts';
+import type { Hold } from '../model/hold.ts';
 import type { Log } from '../model/log.ts';
+import type { OrderView } from '../model/order.ts';
 import type { Problem } from '../model/problem.ts';
 import type { HostState, ReconcilerView } from '../model/state.ts';
 import { isEligible } from '../strategies/decide.ts';
 
-/** Logs one line for each changed answer, and one for each problem when it appears. */
-export function keepJournal(view: ReconcilerView, log: Log): void {
+/** Logs one line for each changed answer, for each hold and its end, and for each problem when it appears. */
+export function keepJournal(view: ReconcilerView, log: Log, orders?: OrderView): void {
   const logged = new Map<string, readonly string[]>();
 
   function logProblems(key: string): void {
@@ -30,6 +35,21 @@ export function keepJournal(view: ReconcilerView, log: Log): void {
     }
   }
 
+  function logHolds(state: HostState | undefined, known: readonly Hold[] = []): void {
+    if (!state || !(state.holds || known.length > 0)) return;
+    const { host, holds = [] } = state;
+    const lacking = (list: readonly Hold[]) => (hold: Hold) =>
+      !list.some(({ cluster, by }) => cluster === hold.cluster && by === hold.by);
+    for (const hold of known.filter(lacking(holds))) {
+      const subjects = subjectsOf(state);
+      const order = orders?.failbacks?.().find((each) => subjects.includes(each.subject) && isEndedBy(each, hold));
+      log.info({ host, cluster: hold.cluster, placedBy: hold.by, by: order && nameOf(order) }, 'hold ended');
+    }
+    for (const { cluster, by, cause } of holds.filter(lacking(known))) {
+      log.info({ host, cluster, placedBy: by, cause }, 'hold placed');
+    }
+  }
+
   view.subscribe((event) => {
     if (view.phase !== 'ready') return;
     if (event.type === 'route') logProblems(event.key);
@@ -39,6 +59,7 @@ export function keepJournal(view: ReconcilerView, log: Log): void {
     } else {
       const { host, before, after } = event;
       logUnrouted(after, before?.problems);
+      logHolds(after, before?.holds);
       if (!sameJson(before?.decision.answer, after?.decision.answer))
         log.info(fieldsOf(host, before, after), 'answer changed');
     }

@@ -1,36 +1,59 @@
 // What a failback would do to one host, by the code that makes the real Decisions.
 import type { Decision } from '../../model/decision.ts';
-import type { Subject } from '../../model/order.ts';
+import { EVERYTHING, type Subject } from '../../model/order.ts';
 import type { ClusterStanding } from '../../model/standing.ts';
 import type { HostState } from '../../model/state.ts';
 import { isEligible } from '../../strategies/decide.ts';
+import { alone, groupKey, judgeGroup, ledBy, together } from '../health/group.ts';
 import { decisionFor } from '../reconciler/decision.ts';
 import { withDrains } from './apply.ts';
 import { covering, type OrderIndex } from './subjects.ts';
 
 /** The narrowest subject whose failback keeps the host with its group. */
-export function failbackSubject({ host, policy: { group, namespace } }: HostState): Subject {
-  return group && namespace ? `group/${namespace}/${group}` : `host/${host}`;
+export function failbackSubject({ host, policy }: HostState): Subject {
+  return groupKey(policy) ?? `host/${host}`;
 }
 
-/** `index` has the orders in force. `unfit` says that one of the `freed` members would still not be eligible. */
+/**
+ * For a host alone, or for all of one group. `index` has the orders in force. `freed` gives the members of a host whose holds
+ * end. `unfit` says that one of them would still not be eligible.
+ */
 export function afterFailback(
-  state: HostState,
-  freed: readonly string[],
+  hosts: readonly HostState[],
+  freed: (state: HostState) => readonly string[],
   index: OrderIndex,
-): { decision: Decision; unfit: boolean } {
-  const isFreed = ({ tag }: ClusterStanding) => freed.includes(tag);
-  const base = (state.beforeDrains ?? state.clusters).map((member) => (isFreed(member) ? unheld(member) : member));
-  const members = withDrains(base, covering(index, state));
-  const order = state.orders?.find((each) => each.kind === 'shift');
-  return {
-    decision: decisionFor(state, state.policy, members, state.decision, order && { order, done: state.rampDone }),
-    unfit: members.some((member) => isFreed(member) && !isEligible(member)),
-  };
+): { state: HostState; decision: Decision; unfit: boolean }[] {
+  function membersOf(each: HostState): readonly ClusterStanding[] {
+    const tags = freed(each);
+    const base = alone(each.beforeDrains ?? each.clusters);
+    return withDrains(
+      base.map((member) => (tags.includes(member.tag) ? unheld(member) : member)),
+      covering(index, each),
+    );
+  }
+  const verdict = hosts[0]?.policy.group
+    ? judgeGroup(hosts.map((each) => ({ ...each, members: membersOf(each) })))
+    : undefined;
+  return hosts.map((state) => {
+    const members = together(membersOf(state), verdict);
+    const order = state.orders?.find((each) => each.kind === 'shift');
+    const shifting = order && { order, done: state.rampDone };
+    return {
+      state,
+      decision: decisionFor(state, ledBy(state.policy, verdict), members, state.decision, shifting),
+      unfit: members.some((member) => freed(state).includes(member.tag) && !isEligible(member)),
+    };
+  });
 }
 
 function unheld({ barred: _, ...member }: ClusterStanding): ClusterStanding {
   const { reason } = member.standing;
   if (reason !== 'Held' && reason !== 'FailbackDelay') return member;
   return { ...member, standing: { ...member.standing, eligible: true, reason: 'Healthy' } };
+}
+
+/** A wildcard is quoted. No subject that covers a host has a quotation mark. */
+export function failbackCommand(subject: Subject, cluster: string): string {
+  const word = subject === EVERYTHING ? '--all' : subject.replace(/^host\//, '');
+  return `gslb-lite failback ${/^[\w./-]+$/.test(word) ? word : `'${word}'`} --cluster ${cluster}`;
 }

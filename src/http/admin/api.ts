@@ -58,6 +58,8 @@ export type AnswerJson = {
   readonly ttl: number;
   /** Set when a query may get only a part of `addresses`, by its client or by a draw. */
   readonly varies?: true;
+  /** Set while this replica has no lease for a `quorum` host. Queries then get SERVFAIL, and the rest is its vote. */
+  readonly noQuorum?: true;
   /** What the clients of a `stop` rule with no eligible member get: addresses or a hostname. With none, SERVFAIL. */
   readonly stranded?: readonly string[];
 };

@@ -1,9 +1,12 @@
 import { hasRoute, servingTags } from '../../core/health/condition.ts';
+import { groupKey } from '../../core/health/group.ts';
 import { afterFailback, failbackSubject } from '../../core/orders/failback-preview.ts';
+import { groupsIn } from '../../core/orders/preview.ts';
 import { indexOrders, subjectsOf } from '../../core/orders/subjects.ts';
 import { sameJson, sortedUnique } from '../../model/collections.ts';
 import { marksOf } from '../../model/hold.ts';
 import type { FailbackOrder } from '../../model/order.ts';
+import type { HostState } from '../../model/state.ts';
 import { filterInSlices, inSlices } from '../../runtime/slices.ts';
 import { HOSTS_NAMED, holdsOn, sumHolds } from './holds.ts';
 import type { FailbackPreview } from './orders-api.ts';
@@ -21,6 +24,11 @@ export async function previewFailback(
   const clusters = cluster ? [cluster] : [];
   const ended = holdsOn(covered, clusters);
   const opensGate = (cluster ?? settings.tag) === settings.tag;
+  const isCovered = new Set(covered);
+  const freed = (state: HostState) =>
+    isCovered.has(state) ? holdsOn([state], clusters).map(({ hold }) => hold.cluster) : [];
+  const groups = groupsIn(states);
+  const affected = new Set<readonly HostState[]>();
   const members = new Set<string>();
   const moves = new Map<string, { from: string[]; to: string[]; hosts: string[] }>();
   const gated: string[] = [];
@@ -28,20 +36,22 @@ export async function previewFailback(
 
   await inSlices(covered, (state) => {
     for (const member of state.clusters) if (hasRoute(member) !== false) members.add(member.tag);
-    const freed = holdsOn([state], clusters).map(({ hold }) => hold.cluster);
     if (state.awaitsHolds && opensGate) gated.push(state.host);
-    else if (freed.length === 0) return;
-    const after = afterFailback(state, freed, index);
-    if (after.unfit) unfit.push(state.host);
-    if ((state.awaitsHolds && !opensGate) || sameJson(state.decision.answer, after.decision.answer)) return;
-    const [from, to] = [servingTags(state.decision.answer), servingTags(after.decision.answer)];
-    const move = moves.get(`${from} ${to}`) ?? { from, to, hosts: [] };
-    moves.set(`${from} ${to}`, move);
-    move.hosts.push(state.host);
+    else if (freed(state).length === 0) return;
+    affected.add(groups.get(groupKey(state.policy)) ?? [state]);
+  });
+  await inSlices(affected, (hosts) => {
+    for (const { state, decision, unfit: staysOut } of afterFailback(hosts, freed, index)) {
+      if (staysOut) unfit.push(state.host);
+      if ((state.awaitsHolds && !opensGate) || sameJson(state.decision.answer, decision.answer)) continue;
+      const [from, to] = [servingTags(state.decision.answer), servingTags(decision.answer)];
+      const move = moves.get(`${from} ${to}`) ?? { from, to, hosts: [] };
+      moves.set(`${from} ${to}`, move);
+      move.hosts.push(state.host);
+    }
   });
 
   const touched = new Set(ended.map(({ state }) => failbackSubject(state)));
-  const isCovered = new Set(covered);
   const leftBehind = holdsOn(
     states.filter((state) => state.policy.group && !isCovered.has(state)),
     clusters,

@@ -1,5 +1,5 @@
 // Holds as the API gives them: of one host, listed, and summed.
-import { failbackSubject } from '../../core/orders/failback-preview.ts';
+import { failbackCommand, failbackSubject } from '../../core/orders/failback-preview.ts';
 import { subjectsOf } from '../../core/orders/subjects.ts';
 import { compareText } from '../../model/collections.ts';
 import type { Hold } from '../../model/hold.ts';
@@ -8,7 +8,7 @@ import type { HostState } from '../../model/state.ts';
 import { filterInSlices } from '../../runtime/slices.ts';
 import type { Page } from './api.ts';
 import { PAGING, pageOf } from './lists.ts';
-import { failbackCommand, holdJson } from './order-json.ts';
+import { holdJson } from './order-json.ts';
 import type { HoldSum, ListedHold } from './orders-api.ts';
 import { Parameters } from './request.ts';
 import type { Sources } from './sources.ts';

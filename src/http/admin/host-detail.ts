@@ -1,4 +1,5 @@
 import { asServed } from '../../core/health/condition.ts';
+import { failbackCommand, failbackSubject } from '../../core/orders/failback-preview.ts';
 import { decideWith } from '../../core/orders/preview.ts';
 import { ruleWithOrders } from '../../core/orders/words.ts';
 import { canonicalIp } from '../../model/addresses.ts';
@@ -7,7 +8,7 @@ import { type HostDetail, type LocalRoute, timestamp } from './api.ts';
 import { clientLocator } from './client-location.ts';
 import { findHost } from './find-host.ts';
 import type { History } from './history.ts';
-import { hostJson, outcomeJson } from './host-json.ts';
+import { hostJson, lacksLease, outcomeJson } from './host-json.ts';
 import { policyJson } from './policy-json.ts';
 import { badParameter, Parameters } from './request.ts';
 import type { Sources } from './sources.ts';
@@ -43,14 +44,29 @@ function detailOf(sources: Sources, state: HostState, history: History): HostDet
   const routes = state.routes.flatMap((key) => sources.view.routes.get(key) ?? []);
   const problems = routes.flatMap((route) => routeProblems(sources, route, state.host));
   return {
-    ...hostJson(state, problems, history),
-    rule: ruleWithOrders(state),
+    ...hostJson(state, problems, history, sources.quorum),
+    rule: ruleFor(sources, state),
     policy: { from: state.policyFrom, ...policyJson(state.policy) },
     local: routes.flatMap((route) => localRoute(route, state.host)),
     failbackAt: typeof state.failback === 'number' ? timestamp(state.failback) : undefined,
     withheld: state.withheld,
     changes: history.changesOf(state.host),
   };
+}
+
+function ruleFor({ quorum, settings: { tag } }: Sources, state: HostState): string {
+  if (state.awaitsHolds) {
+    return (
+      `${tag} has started, and gives SERVFAIL until it hears from ${state.awaitsHolds.join(', ')} whether it is held. ` +
+      `If its data is current, run: ${failbackCommand(failbackSubject(state), tag)}`
+    );
+  }
+  const rule = ruleWithOrders(state);
+  if (!lacksLease(state, quorum)) return rule;
+  const why = quorum?.possible
+    ? 'no majority of the fleet is in reach and agrees on the answer'
+    : 'a quorum needs the peer link and three members';
+  return `${rule} But this replica has no lease for that, and gives SERVFAIL: ${why}.`;
 }
 
 function localRoute(route: RouteState, host: string): LocalRoute[] {

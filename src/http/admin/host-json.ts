@@ -1,6 +1,7 @@
 import { conditionOf, hasRoute, reasonOf, servingTags, sharesOf } from '../../core/health/condition.ts';
 import { canonicalIp } from '../../model/addresses.ts';
 import { addressesOf, type Decision, type SteeredAnswer } from '../../model/decision.ts';
+import type { QuorumView } from '../../model/ports.ts';
 import type { ClusterStanding } from '../../model/standing.ts';
 import type { HostState } from '../../model/state.ts';
 import { isEligible } from '../../strategies/decide.ts';
@@ -35,8 +36,18 @@ function strandedOf({ rules, clusters, fallback, lastKnown = [] }: SteeredAnswer
   return fallback.type === 'alias' ? [fallback.hostname] : fallback.addresses;
 }
 
-export function hostJson(state: HostState, problems: readonly RouteProblem[], history: History): Host {
-  const answer = answerJson(state.decision);
+/** The Decision of such a host is only this cluster's vote. */
+export function lacksLease({ host, policy }: HostState, quorum: QuorumView | undefined): boolean {
+  return policy.quorum === true && quorum !== undefined && (!quorum.possible || quorum.lacks(host));
+}
+
+export function hostJson(
+  state: HostState,
+  problems: readonly RouteProblem[],
+  history: History,
+  quorum?: QuorumView,
+): Host {
+  const answer: AnswerJson = { ...answerJson(state.decision), ...(lacksLease(state, quorum) && { noQuorum: true }) };
   const shares = sharesOf(state.decision.answer);
   return {
     host: state.host,

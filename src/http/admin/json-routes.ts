@@ -26,7 +26,7 @@ export function jsonRoutes(sources: Sources): (path: string, query: URLSearchPar
   const permissions = permissionReviewer(sources);
   const routes = new Map<string, JsonRoute>([
     ['cluster', plain(async () => clusterJson(sources, await survey()))],
-    ['hosts', async (query) => listHosts(await survey(), query, history, sources.settings.dns)],
+    ['hosts', async (query) => listHosts(await survey(), query, history, sources)],
     ['problems', async (query) => listProblems(await survey(), query)],
     ['orders', (query) => listOrders(sources, query)],
     ['orders/preview', (query) => previewJson(sources, query)],

@@ -1,4 +1,4 @@
-import { asServed, hasRoute, type Serving, servingTags } from '../../core/health/condition.ts';
+import { asServed, hasRoute, servingTags } from '../../core/health/condition.ts';
 import { decideWith } from '../../core/orders/preview.ts';
 import { HOST_STATES } from '../../model/decision.ts';
 import { normalizeName } from '../../model/names.ts';
@@ -10,6 +10,7 @@ import { DEFAULT_PAGE_SIZE, type Host, MAX_PAGE_SIZE, type Page, type RouteProbl
 import type { History } from './history.ts';
 import { hostJson, outcomeJson } from './host-json.ts';
 import { badParameter, Parameters } from './request.ts';
+import type { Sources } from './sources.ts';
 import { problemKey, type Survey, type SurveyedHost } from './survey.ts';
 
 const MAX_SEARCH_WORDS = 16;
@@ -22,7 +23,7 @@ export async function listHosts(
   survey: Survey,
   query: URLSearchParams,
   history: History,
-  dns: Serving,
+  { settings: { dns }, quorum }: Sources,
 ): Promise<Page<Host>> {
   const parameters = new Parameters(query, HOST_PARAMETERS);
   const tests = hostTests(parameters, survey);
@@ -41,7 +42,7 @@ export async function listHosts(
   return {
     ...page,
     items: page.items.map(({ state, problems }) => ({
-      ...hostJson(state, problems, history),
+      ...hostJson(state, problems, history, quorum),
       supposed: suppose(state),
     })),
   };

@@ -1,6 +1,6 @@
-import { failbackSubject } from '../../core/orders/failback-preview.ts';
+import { failbackCommand, failbackSubject } from '../../core/orders/failback-preview.ts';
 import type { Hold } from '../../model/hold.ts';
-import { EVERYTHING, type Order, type Subject } from '../../model/order.ts';
+import type { Order } from '../../model/order.ts';
 import type { HostState } from '../../model/state.ts';
 import type { Weight } from '../../model/steering.ts';
 import { timestamp } from './api.ts';
@@ -32,10 +32,4 @@ export function holdJson(state: HostState, { cluster, by, serial }: Hold): HoldJ
     until: timestamp(state.holdRecord?.delays?.[cluster]),
     command: failbackCommand(failbackSubject(state), cluster),
   };
-}
-
-/** A wildcard is quoted. No subject that covers a host has a quotation mark. */
-export function failbackCommand(subject: Subject, cluster: string): string {
-  const word = subject === EVERYTHING ? '--all' : subject.replace(/^host\//, '');
-  return `gslb-lite failback ${/^[\w./-]+$/.test(word) ? word : `'${word}'`} --cluster ${cluster}`;
 }

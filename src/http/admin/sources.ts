@@ -3,6 +3,7 @@ import type { Source } from '../../kube/store/source.ts';
 import type { ObjectStore } from '../../kube/store/store.ts';
 import type { Mapper } from '../../mappers/mapper.ts';
 import type { OrderRecord } from '../../model/order.ts';
+import type { QuorumView } from '../../model/ports.ts';
 import type { Problem } from '../../model/problem.ts';
 import type { ReconcilerView, RouteState } from '../../model/state.ts';
 import type { Clock } from '../../model/time.ts';
@@ -29,6 +30,7 @@ export type Sources = {
   readonly extraProblems: (route: RouteState) => readonly Problem[];
   readonly delegation: () => readonly ZoneStatus[];
   readonly orders?: OrderRecord;
+  readonly quorum?: QuorumView;
   /** Why the controller runs without orders, if it does. */
   readonly ordersDisabled?: () => Pick<Problem, 'reason' | 'message'> | undefined;
   /** Absent without STATE_DIR. */

@@ -17,7 +17,7 @@ import { renderRouteSeries } from './route-series.ts';
 
 export type MetricsOptions = Pick<
   Sources,
-  'view' | 'source' | 'peers' | 'isLeader' | 'delegation' | 'clock' | 'orders'
+  'view' | 'source' | 'peers' | 'isLeader' | 'delegation' | 'clock' | 'orders' | 'quorum'
 > & {
   readonly settings: Pick<Settings, 'tag' | 'peerTags' | 'namespace'>;
   readonly dnsStats: () => Promise<DnsStats>;

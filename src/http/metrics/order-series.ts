@@ -1,10 +1,11 @@
 // No label holds a subject, an author or a reason, so these series do not grow with the orders.
 import { orderKey } from '../../model/order.ts';
+import { lacksLease } from '../admin/host-json.ts';
 import { type Labelled, series } from './exposition.ts';
 import type { MetricsOptions } from './metrics.ts';
 
 /** Makes the function that renders them. It remembers when it first saw each drain that has no time. */
-export function orderGauges({ orders, settings, clock, view }: MetricsOptions): () => string[] {
+export function orderGauges({ orders, settings, clock, view, quorum }: MetricsOptions): () => string[] {
   const tags = [settings.tag, ...settings.peerTags];
   let since = new Map<string, number>();
   return () => {
@@ -24,7 +25,10 @@ export function orderGauges({ orders, settings, clock, view }: MetricsOptions): 
     }
     const held = new Map<string, { manual: number; auto: number }>();
     let gated = 0;
-    for (const { holds, policy, awaitsHolds } of view.hosts.values()) {
+    let unleased = 0;
+    for (const state of view.hosts.values()) {
+      const { holds, policy, awaitsHolds } = state;
+      if (lacksLease(state, quorum)) unleased++;
       if (awaitsHolds) gated++;
       if (!holds) continue;
       for (const geotag of new Set(holds.map(({ cluster }) => (tags.includes(cluster) ? cluster : '_other')))) {
@@ -43,6 +47,7 @@ export function orderGauges({ orders, settings, clock, view }: MetricsOptions): 
           ),
         ),
       ),
+      series('gslb_lite_hosts_without_quorum', 'Hosts that get SERVFAIL, as this replica has no lease.', unleased),
       series('gslb_lite_hosts_awaiting_holds', "Hosts that get SERVFAIL until the peers' holds are heard.", gated),
       series(
         'gslb_lite_orders',

@@ -291,3 +291,21 @@ tests:
               summary: "Hosts that get SERVFAIL until the peers' holds are heard: 2."
               description: Run `gslb-lite status --state Pending`. `gslb-lite explain` names the peers, and the command that ends the wait.
       - { alertname: GslbAwaitingHolds, eval_time: 6m }
+
+  - name: a lease that is soon back passes, and one replica that stays without alerts
+    interval: 1m
+    input_series:
+      - series: gslb_lite_hosts_without_quorum{instance="a"}
+        values: 4 0 4x2 0
+      - series: gslb_lite_hosts_without_quorum{instance="b"}
+        values: 4 0x4
+    alert_rule_test:
+      - { alertname: GslbNoQuorum, eval_time: 2m }
+      - alertname: GslbNoQuorum
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: "Hosts that get SERVFAIL from a replica with no lease: 4."
+              description: The replica reaches no majority that agrees with it. Run `gslb-lite doctor`, and `gslb-lite status` for the hosts.
+      - { alertname: GslbNoQuorum, eval_time: 5m }

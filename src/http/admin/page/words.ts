@@ -37,7 +37,11 @@ export function some(values: readonly string[], most: number, total = values.len
   return shown.join(', ') + (total > shown.length ? ` +${(total - shown.length).toLocaleString('en')} more` : '');
 }
 
-export function answerText({ cname, addresses, reason, stranded }: AnswerJson, most = addresses.length): string {
+export function answerText(
+  { cname, addresses, reason, stranded, noQuorum }: AnswerJson,
+  most = addresses.length,
+): string {
+  if (noQuorum) return 'SERVFAIL (no quorum)';
   if (cname !== undefined) return `CNAME ${cname}`;
   if (addresses.length > 0) return some(addresses, most);
   if (stranded?.length) return some(stranded, most);
