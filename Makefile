@@ -6,7 +6,7 @@ INSTALLED := node_modules/.package-lock.json
 CORE_TESTS := test/model test/mappers test/strategies test/core test/peers/core test/architecture.test.ts \
 	--exclude test/mappers/real-crds.test.ts --exclude test/strategies/registry.test.ts
 
-.PHONY: help playground test test-core interop lint bench build programs released clean
+.PHONY: help playground test test-core interop simulate lint bench build programs released clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
@@ -22,6 +22,9 @@ test-core: $(INSTALLED) ## Test the pure core alone, in seconds
 
 interop: build programs ## Test beside real k8gb, k8gb-lite, k8s_crd and ExternalDNS, taken from PATH
 	@local-playground/lab/isolated.sh npx vitest run --config vitest.interop.config.ts $(ARGS)
+
+simulate: $(INSTALLED) ## Play many simulated histories: ARGS='--first 1 --count 10000 --processes 2'
+	@exec $(TSX) test/simulation/main.ts $(ARGS)
 
 lint: $(INSTALLED) ## Check format, lint rules and types
 	npm run --silent lint

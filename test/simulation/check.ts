@@ -10,12 +10,12 @@ export function simulatedCheck({ clock, network, random, sites }, from, process)
 
   function outcomeOf({ host, address, probe }) {
     const site = sites.find((each) => each.address === address);
-    const { cut, loss } = network.route(from, site.tag);
+    const { cut, repliesCut, loss } = network.route(from, site.tag);
     const key = `${host} ${address}`;
     const inARow = lostInARow.get(key) ?? 0;
     const lost = loss > 0 && inARow < probe.fall - 1 && random.chance(loss);
     lostInARow.set(key, lost ? inARow + 1 : 0);
-    if (cut === 'all' || lost) return 'hangs';
+    if (cut === 'all' || repliesCut || lost) return 'hangs';
     return site.passesProbe(host) ? PASSING : FAILING;
   }
 

@@ -1,3 +1,7 @@
+import { HOLDS_ANNOTATION } from '../../src/model/hold.ts';
+
+const holdsOn = (endpoint) => endpoint?.metadata.annotations?.[HOLDS_ANNOTATION];
+
 /** The DNSEndpoints of one cluster. Only the leader writes them, and late; what it had yet to write dies with it. */
 export class Memory {
   /** Whether what is stored is what the leader would write. */
@@ -16,6 +20,10 @@ export class Memory {
 
   stored() {
     return this.#stored.values();
+  }
+
+  forget() {
+    this.#stored = new Map();
   }
 
   /** A replica's state has changed. */
@@ -55,7 +63,10 @@ export class Memory {
     this.#stored = new Map();
     for (const route of reconciler.routes.values()) {
       const object = core.renderDnsEndpoint(route, reconciler, before.get(route.key));
-      if (object) this.#stored.set(route.key, object);
+      if (!object) continue;
+      this.#stored.set(route.key, object);
+      if (holdsOn(object) !== holdsOn(before.get(route.key)))
+        for (const replica of this.#site.replicas) replica.see(object);
     }
     this.#site.orders?.keep(this.#leader);
     this.current = true;

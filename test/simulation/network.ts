@@ -37,13 +37,14 @@ export class Network {
 
   /**
    * `cut` is undefined, `link` for the link's port alone, or `all`. `loss` is the share of packets lost, and while it is
-   * `refusing`, polls get "port unreachable".
+   * `refusing`, polls get "port unreachable". With `repliesCut`, what `from` sends on an open connection arrives, and
+   * nothing comes back.
    */
   route(from, to) {
     const routes = this.#routes.get(from) ?? this.#routes.set(from, new Map()).get(from);
     if (!routes.has(to)) {
       const [place] = to.split('/');
-      const clear = { cut: undefined, delayMs: 5, bytesPerMs: Infinity, loss: 0, refusing: false };
+      const clear = { cut: undefined, repliesCut: false, delayMs: 5, bytesPerMs: Infinity, loss: 0, refusing: false };
       routes.set(to, place === to ? clear : this.route(from, place));
     }
     return routes.get(to);
@@ -54,7 +55,14 @@ export class Network {
   }
 
   heal(from, to) {
-    this.route(from, to).cut = undefined;
+    const route = this.route(from, to);
+    if (!route.cut && !route.repliesCut) return;
+    Object.assign(route, { cut: undefined, repliesCut: false });
+    this.release();
+  }
+
+  /** Sends what was held back on routes that are no longer cut. */
+  release() {
     for (const pipe of this.#pipes) pipe.release();
   }
 
@@ -76,7 +84,7 @@ export class Network {
       if (route.loss > 0 && !losses.has(to)) losses.set(to, { since: undefined, inARow: new Map() });
       const unlucky =
         route.loss > 0 ? this.#loses(route.loss, losses.get(to), `${name} ${type}`) : this.#random.chance(this.loss);
-      const lost = route.cut === 'all' || node?.process.state === 'paused' || unlucky;
+      const lost = route.cut === 'all' || route.repliesCut || node?.process.state === 'paused' || unlucky;
       const reply = lost ? TIMED_OUT : node && !route.refusing ? (node.answer(name, type) ?? TIMED_OUT) : REFUSED;
       const ms = reply === TIMED_OUT ? TIMING.pollTimeoutMs : 2 * route.delayMs;
       this.#clock.after(ms, () => process.deliver(() => done(reply)));
@@ -89,7 +97,7 @@ export class Network {
       const route = this.route(from, to);
       const dialling = { process, handler };
       const listening = { process: undefined, handler: undefined };
-      const channel = this.#channel(route, dialling, listening);
+      const channel = this.#channel(route, dialling, listening, () => route.cut);
       if (process.outOfSockets) {
         process.after(0, () => dialling.handler?.closed(NO_SOCKET_TO_DIAL));
         return channel;
@@ -100,12 +108,14 @@ export class Network {
           turns.set(to, (turns.get(to) ?? this.#random.between(0, backends.length)) + 1);
           return backends[turns.get(to) % backends.length];
         });
-        if (route.cut) return;
+        if (route.cut || route.repliesCut) return;
         if (!node?.accept) return process.deliver(() => dialling.handler?.closed(CLOSED));
         node.process.deliver(() => {
           if (!dialling.handler || process.state === 'dead') return;
           listening.process = node.process;
-          listening.handler = node.accept(this.#channel(route, listening, dialling));
+          listening.handler = node.accept(
+            this.#channel(route, listening, dialling, () => route.cut || route.repliesCut),
+          );
           process.deliver(() => dialling.handler?.opened());
         });
       });
@@ -127,11 +137,11 @@ export class Network {
     return lost;
   }
 
-  #channel(route, near, far) {
+  #channel(route, near, far, isCut) {
     const held = [];
     let arrivesAt = 0;
     const carry = (arrive, bytes = 0) => {
-      if (route.cut || held.length > 0) return void held.push(arrive);
+      if (isCut() || held.length > 0) return void held.push(arrive);
       let delayMs = route.delayMs;
       for (let lost = 0; lost < 3 && route.loss > 0 && this.#random.chance(route.loss); lost++) {
         delayMs += RETRANSMIT_MS * 2 ** lost;
@@ -141,7 +151,7 @@ export class Network {
     };
     const pipe = {
       sender: near.process,
-      release: () => route.cut || held.splice(0).map((arrive) => carry(arrive)),
+      release: () => isCut() || held.splice(0).map((arrive) => carry(arrive)),
       hangUp: () => {
         near.handler = undefined;
         carry(() => {

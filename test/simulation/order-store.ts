@@ -37,6 +37,6 @@ export class OrderStore {
   }
 
   keep(leader) {
-    this.contents = { ...this.contents, kept: leader.book.toKeep(), ended: [...leader.endedOrders] };
+    this.contents = { ...this.contents, kept: leader.book.toKeep(), ended: [...(leader.endedOrders ?? [])] };
   }
 }

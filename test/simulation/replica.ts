@@ -1,6 +1,8 @@
 import { readSettings } from '../../src/runtime/settings/read.ts';
 import { simulatedCheck } from './check.ts';
+import { standForLease } from './election.ts';
 import { Process } from './process.ts';
+import { Responder } from './responder.ts';
 
 export const ZONES = [{ name: 'cloud.example.com', parent: 'example.com', negativeTtl: 5 }];
 export const SERVFAIL = { type: 'rejected', detail: 'SERVFAIL' };
@@ -22,18 +24,20 @@ export class Replica {
   holdsSince = new Map();
   #world;
   #store;
-  #names = new Map();
+  #names;
   /** The objects in its cache. */
   #seen = new Map();
 
   constructor(world, site, slot) {
     const { clock, network, plan, random, sabotage } = world;
     const { tag, keyed, peerTags } = site;
+    const { witnessTags } = plan;
     const { name, older } = slot;
     const core = older ? world.older : world.current;
     const process = new Process(clock);
     Object.assign(this, { site, name, older, core, process, startedAt: clock.now() });
     this.#world = world;
+    this.#names = new Responder(world);
     this.#store = new core.ObjectStore();
 
     this.book = site.orders?.openBook(
@@ -57,6 +61,8 @@ export class Replica {
     const options = {
       ...shared,
       ownTag: tag,
+      witnessTags,
+      voters: core.votersOf?.({ tag, peerTags, witnessTags }),
       zones: ZONES,
       settings: { ...plan.settings, link: keyed ? { required: plan.linkRequired } : undefined },
       prober,
@@ -72,15 +78,18 @@ export class Replica {
     this.reconciler = new core.Reconciler({
       store: this.#store,
       mappers: core.MAPPERS.filter(({ kind }) => kind === core.INGRESS),
-      scope: { tag, peerTags, zones: ZONES, namespace: 'k8gb', exposedIps: [], routes: DEFAULTS.routes },
+      scope: { tag, peerTags, witnessTags, zones: ZONES, namespace: 'k8gb', exposedIps: [], routes: DEFAULTS.routes },
       clock: process,
       prober,
       peers: this.fleet,
       orders: sabotage.view ?? this.book,
     });
-    core.serveAnswers(this.reconciler, {
+    const responder = {
       set: (host, entry) => this.#names.set(host, entry && { ...entry, text: core.addressesOf(entry.answer).join() }),
-    });
+      setLease: (lease, until) => this.#names.setLease(lease, until),
+      inForce: (done) => this.#names.inForce(() => process.deliver(done)),
+    };
+    core.serveAnswers(this.reconciler, responder, this.fleet.quorum);
     this.reconciler.subscribe((event) => world.onEvent(this, event));
     this.node = {
       process,
@@ -102,6 +111,7 @@ export class Replica {
     for (const object of stored) this.#store.put(this.core.DNS_ENDPOINT, object);
     this.sync();
     this.reconciler.start();
+    if (this.#world.plan.quorum) standForLease(this);
   }
 
   /** What a client gets: addresses, NXDOMAIN, or undefined when it has to ask another name server. */
@@ -110,6 +120,17 @@ export class Replica {
     const entry = this.#names.get(host);
     if (!entry) return this.fleet.unsure?.() ? undefined : 'NXDOMAIN';
     return entry.answer.type === 'unknown' ? undefined : entry.text;
+  }
+
+  /** The addresses that its responder gives, even while the rest is stalled. */
+  served(host) {
+    const entry = this.ready ? this.#names.get(host) : undefined;
+    return entry?.text || undefined;
+  }
+
+  /** A running replica reads only the holds of what the leader has written. */
+  see(endpoint) {
+    this.process.deliver(() => this.stale || this.#store.put(this.core.DNS_ENDPOINT, endpoint));
   }
 
   /** Lets it see what has changed. */

@@ -8,7 +8,7 @@
 import { beforeAll, describe, expect, it } from 'vitest';
 import { importReleased } from '../../local-playground/lab/release.ts';
 import { describeWith } from '../support/requires.ts';
-import { loadCore } from './core.ts';
+import { loadRelease } from './core.ts';
 import { INVARIANTS } from './invariants.ts';
 import { ORDER_INVARIANTS } from './order-invariants.ts';
 import { BLAMING_PEERS, BROKEN_ORDER_RULES, BROKEN_RULES, FAULTS_OF_THE_RELEASE } from './sabotage.ts';
@@ -55,7 +55,7 @@ describe('every invariant holds', () => itHolds(count, {}));
 describeWith(['release'], 'the released version', () => {
   const options = {};
   beforeAll(async () => {
-    options.older = await loadCore((_, path) => importReleased(`${path}.js`));
+    options.older = await loadRelease((path) => importReleased(`${path}.js`));
   });
 
   describe("breaks no invariant as a peer of today's", () => itHolds(Math.ceil(count * WITH_RELEASE), options));

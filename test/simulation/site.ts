@@ -20,6 +20,7 @@ export class Site {
   replicas = [];
   #world;
   #uids = 0;
+  #objects = new Map();
 
   constructor(world, { tag, address, keyed, replicas, balanced, older, skewMs }) {
     Object.assign(this, { tag, address, keyed, balanced });
@@ -39,7 +40,9 @@ export class Site {
   }
 
   get peerTags() {
-    return this.#world.plan.sites.map(({ tag }) => tag).filter((tag) => tag !== this.tag && !this.unlisted.has(tag));
+    const { sites, witnessTags = [] } = this.#world.plan;
+    const isPeer = (tag) => tag !== this.tag && !this.unlisted.has(tag) && !witnessTags.includes(tag);
+    return sites.map(({ tag }) => tag).filter(isPeer);
   }
 
   deploy(name) {
@@ -70,24 +73,39 @@ export class Site {
     }
   }
 
+  /** It is built anew, with nothing stored. */
+  forget() {
+    this.memory.forget();
+    if (this.orders) this.orders.contents = { given: [], kept: [], ended: [] };
+  }
+
   /** What its API server holds. An object is unchanged while its `version` is. */
   objects() {
     const objects = new Map();
-    const add = (kind, version, object) => objects.set(`${kind} ${object.metadata.name}`, { kind, version, object });
+    const add = (kind, name, version, make) => {
+      const key = `${kind} ${name}`;
+      objects.set(
+        key,
+        this.#objects.get(key)?.version === version ? this.#objects.get(key) : { kind, version, object: make() },
+      );
+    };
     for (const { name, hosts, annotations } of this.#world.plan.applications) {
       const uid = this.routes.get(name);
       if (!uid) continue;
-      const route = ingress({ name, hosts, annotations, addresses: [this.address] });
-      add('INGRESS', uid, { ...route, metadata: { ...route.metadata, uid } });
-      add('SERVICE', uid, service({ name }));
-      add('ENDPOINT_SLICE', this.down.has(name), endpointSlice({ name, ready: !this.down.has(name) }));
+      add('INGRESS', name, uid, () => {
+        const route = ingress({ name, hosts, annotations, addresses: [this.address] });
+        return { ...route, metadata: { ...route.metadata, uid } };
+      });
+      add('SERVICE', name, uid, () => service({ name }));
+      add('ENDPOINT_SLICE', name, this.down.has(name), () => endpointSlice({ name, ready: !this.down.has(name) }));
     }
-    add('CONFIG_MAP', this.drained, {
+    add('CONFIG_MAP', DRAIN_CONFIG_MAP, this.drained, () => ({
       apiVersion: 'v1',
       kind: 'ConfigMap',
       metadata: { name: DRAIN_CONFIG_MAP, namespace: 'k8gb' },
       data: this.drained ? { [DRAIN_ALL_KEY]: '' } : {},
-    });
+    }));
+    this.#objects = objects;
     return objects;
   }
 }

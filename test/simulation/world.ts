@@ -34,7 +34,7 @@ export function planOf(seed, { older, orders } = {}) {
   return orders ? drawOrderPlan(new Random(seed)) : drawPlan(new Random(seed), older !== undefined);
 }
 
-class World {
+export class World {
   clock = new Timeline();
   story = [];
   #until;
@@ -45,7 +45,7 @@ class World {
 
   constructor(
     seed,
-    { older, orders, current = CURRENT, plan = planOf(seed, { older, orders }), sabotage = {}, until },
+    { older, orders, current = CURRENT, plan = planOf(seed, { older, orders }), sabotage = {}, until, Checks },
   ) {
     Object.assign(this, { older, current, plan, sabotage });
     this.#until = until;
@@ -56,7 +56,7 @@ class World {
     this.sites = plan.sites.map((site) => new Site(this, site));
     this.#sites = new Map(this.sites.map((site) => [site.tag, site]));
     this.#applications = new Map(plan.applications.flatMap((each) => each.hosts.map((host) => [host, each])));
-    this.invariants = plan.orders ? new OrderInvariants(this) : new Invariants(this);
+    this.invariants = new (Checks ?? (plan.orders ? OrderInvariants : Invariants))(this);
   }
 
   site(tag) {
@@ -79,7 +79,7 @@ class World {
       await this.#pass(waitMs);
       this.story.push(`${this.clock.now()} ms: ${JSON.stringify(step)}`);
       this.invariants.beforeStep(step);
-      this.#happen(() => ALL_FAULTS[step.fault](this, this.site(step.tag), step), COMPOUND_FAULTS.includes(step.fault));
+      this.happen(() => ALL_FAULTS[step.fault](this, this.site(step.tag), step), COMPOUND_FAULTS.includes(step.fault));
     }
     await this.#pass(Math.max(0, this.#busyUntil - this.clock.now()) + setting.calmMs + 1000);
     if (!this.#stopped) this.invariants.checkAgreement();
@@ -87,7 +87,7 @@ class World {
 
   later(ms, change) {
     this.#busyUntil = Math.max(this.#busyUntil, this.clock.now() + ms);
-    this.clock.after(ms, () => this.#happen(change, false));
+    this.clock.after(ms, () => this.happen(change, false));
   }
 
   onEvent(replica, event) {
@@ -96,11 +96,15 @@ class World {
     else if (event.type === 'phase') this.invariants.afterPhase(replica);
   }
 
+  get busy() {
+    return this.clock.now() < this.#busyUntil;
+  }
+
   get #stopped() {
     return this.#until in this.invariants.violations;
   }
 
-  #happen(change, compound) {
+  happen(change, compound) {
     this.invariants.beforeEvent(compound);
     change();
     if (this.plan.apart) this.#separate(...this.plan.apart);
