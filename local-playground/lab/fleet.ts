@@ -107,6 +107,19 @@ export class Fleet {
     for (const relay of this.relaysBetween(one, other)) relay.cut();
   }
 
+  /** Loses all that `sender` sends to `receiver`, whichever of them dialled. The other way stays open. */
+  mute(sender: string, receiver: string): void {
+    for (const { from, to, relay } of this.#relays) {
+      if (from === sender && to === receiver) relay.cut('requests');
+      if (from === receiver && to === sender) relay.cut('replies');
+    }
+  }
+
+  /** As a firewall does: cuts what `dialler` opens to `listener`, and leaves what `listener` opens. */
+  block(dialler: string, listener: string): void {
+    for (const { from, to, relay } of this.#relays) if (from === dialler && to === listener) relay.cut();
+  }
+
   heal(one: string, other: string): void {
     for (const relay of this.relaysBetween(one, other)) relay.heal();
   }

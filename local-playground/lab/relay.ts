@@ -5,6 +5,9 @@ import { freePort } from './ports.ts';
 
 const REPLY_WAIT_MS = 3000;
 
+/** What the side that dials sends, or what it gets back. */
+export type Direction = 'requests' | 'replies';
+
 /**
  * Passes TCP and UDP from one loopback port to another, and can be cut without root.
  * A cut is silent, as a partition is: packets vanish and no connection is closed.
@@ -18,7 +21,7 @@ export class Relay {
   readonly #udp = createSocket('udp4', (packet, client) => this.#forward(packet, client));
   readonly #sockets = new Set<Socket>();
   readonly #exchanges = new Set<UdpSocket>();
-  #cut = false;
+  readonly #cut = new Set<Direction>();
 
   private constructor(port: number, target: number) {
     this.port = port;
@@ -32,14 +35,15 @@ export class Relay {
     return relay;
   }
 
-  cut(): void {
-    this.#cut = true;
+  /** Both directions, unless one is given. */
+  cut(direction?: Direction): void {
+    for (const each of direction ? [direction] : (['requests', 'replies'] as const)) this.#cut.add(each);
   }
 
   /** Streams have lost bytes meanwhile, so they are reset. */
   heal(): void {
-    if (this.#cut) for (const socket of this.#sockets) socket.destroy();
-    this.#cut = false;
+    if (this.#cut.size > 0) for (const socket of this.#sockets) socket.destroy();
+    this.#cut.clear();
   }
 
   close(): void {
@@ -50,38 +54,39 @@ export class Relay {
   }
 
   #connect(client: Socket): void {
-    if (this.#cut) {
-      this.#pass(client, undefined);
+    // TCP's handshake needs both directions.
+    if (this.#cut.size > 0) {
+      this.#pass(client, undefined, 'requests');
       return;
     }
     const server = connect({ host: '127.0.0.1', port: this.#target, noDelay: true });
-    this.#pass(client, server);
-    this.#pass(server, client);
+    this.#pass(client, server, 'requests');
+    this.#pass(server, client, 'replies');
   }
 
-  #pass(from: Socket, to: Socket | undefined): void {
+  #pass(from: Socket, to: Socket | undefined, direction: Direction): void {
     this.#sockets.add(from);
     from.on('data', (chunk) => {
-      if (this.#cut) return;
+      if (this.#cut.has(direction)) return;
       this.bytes += chunk.length;
       to?.write(chunk);
     });
     from.on('error', () => from.destroy());
     from.on('close', () => {
       this.#sockets.delete(from);
-      if (!this.#cut) to?.end();
+      if (!this.#cut.has(direction)) to?.end();
     });
   }
 
   #forward(packet: Buffer, client: RemoteInfo): void {
-    if (this.#cut) return;
+    if (this.#cut.has('requests')) return;
     const exchange = createSocket('udp4');
     const timer = setTimeout(() => this.#end(exchange), REPLY_WAIT_MS);
     this.#exchanges.add(exchange);
     exchange.on('close', () => clearTimeout(timer));
     exchange.on('error', () => this.#end(exchange));
     exchange.on('message', (reply) => {
-      if (!this.#cut) this.#udp.send(reply, client.port, client.address);
+      if (!this.#cut.has('replies')) this.#udp.send(reply, client.port, client.address);
       this.#end(exchange);
     });
     exchange.bind(0, '127.0.0.1', () => exchange.send(packet, this.#target, '127.0.0.1'));
