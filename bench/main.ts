@@ -7,6 +7,7 @@ const BENCHMARKS = [
   'dns-steering',
   'fleet',
   'orders',
+  'state',
   'namespaces',
   'peers',
   'admin',
