@@ -17,9 +17,9 @@ export const STANDING_REASONS = [
 ] as const;
 
 /** The reasons from link version 2 on, each with the one that version 1 is told. Only `Drained` is never answered there. */
-export const LATER_REASONS = { Held: 'Drained', GroupMemberDown: 'BackendUnhealthy' } as const;
+export const TOLD_TO_VERSION_1 = { Held: 'Drained', GroupMemberDown: 'BackendUnhealthy' } as const;
 
-export type StandingReason = (typeof STANDING_REASONS)[number] | keyof typeof LATER_REASONS;
+export type StandingReason = (typeof STANDING_REASONS)[number] | keyof typeof TOLD_TO_VERSION_1;
 
 /** Whether one cluster may take a host's traffic. */
 export type Standing = {

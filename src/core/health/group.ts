@@ -4,6 +4,7 @@ import { compareText, sameJson } from '../../model/collections.ts';
 import type { Policy } from '../../model/policy.ts';
 import type { ClusterStanding } from '../../model/standing.ts';
 import { isEligible } from '../../strategies/decide.ts';
+import { descriptorOf } from '../../strategies/registry.ts';
 import { hasRoute, reasonOf } from './condition.ts';
 import { ineligible } from './standing.ts';
 
@@ -77,7 +78,7 @@ function causeOf(hosts: readonly GroupHost[], tag: string): string | undefined {
 }
 
 function strictness({ quorum, manualFailback, strategy }: Policy): number {
-  return quorum ? 3 : manualFailback ? 2 : Number(strategy.type === 'failover');
+  return quorum ? 3 : manualFailback ? 2 : Number(descriptorOf(strategy).oneSite === true);
 }
 
 /** One host's members, with those that are not whole taken out. */

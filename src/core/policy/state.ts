@@ -3,6 +3,7 @@ import { ANNOTATION_KEYS as KEYS } from '../../model/annotations.ts';
 import { BOOLEAN, type Form, oneOf } from '../../model/forms.ts';
 import { isGroupName, type Policy, type WhenAllDown } from '../../model/policy.ts';
 import { tidy } from '../../model/text.ts';
+import { descriptorOf } from '../../strategies/registry.ts';
 import { type AnnotationReader, policyProblem } from './annotation-reader.ts';
 import type { SteeringFields } from './steering.ts';
 
@@ -28,7 +29,7 @@ export function readState(
   const group = reader.optional(KEYS.group, GROUP);
   const quorum = reader.optional(KEYS.quorum, BOOLEAN);
   if (!steering) return {};
-  const notFailover = steering.strategy.type === 'failover' ? undefined : `it needs ${KEYS.strategy}: failover`;
+  const notFailover = descriptorOf(steering.strategy).oneSite ? undefined : `it needs ${KEYS.strategy}: failover`;
   return {
     ...(manual && granted(`${KEYS.failback}: manual`, notFailover) && { manualFailback: true }),
     ...(group && { group }),

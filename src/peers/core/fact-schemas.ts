@@ -6,16 +6,16 @@ import { ORDER_LIMITS } from '../../model/order.ts';
 import type { Policy } from '../../model/policy.ts';
 import { tagSchema } from '../../model/schemas.ts';
 import {
-  LATER_REASONS,
   MAX_DETAIL_LENGTH,
   STANDING_REASONS,
   type Standing,
   type StandingReason,
+  TOLD_TO_VERSION_1,
 } from '../../model/standing.ts';
 import { exactPolicy, revisionSchema, sortedAddresses } from '../../strategies/policy-schema.ts';
 import { STRATEGIES } from '../../strategies/registry.ts';
 
-const REASONS = [...STANDING_REASONS, ...Object.keys(LATER_REASONS)] as StandingReason[];
+const REASONS = [...STANDING_REASONS, ...Object.keys(TOLD_TO_VERSION_1)] as StandingReason[];
 
 const subjects = z.array(z.string().check(z.maxLength(1024))).check(z.maxLength(ORDER_LIMITS.inForce));
 

@@ -2,7 +2,7 @@
 import { sameJson } from '../../model/collections.ts';
 import type { Policy, Strategy } from '../../model/policy.ts';
 import { isReleasedProbe } from '../../model/probe.ts';
-import { LATER_REASONS, type StandingReason } from '../../model/standing.ts';
+import { type StandingReason, TOLD_TO_VERSION_1 } from '../../model/standing.ts';
 import { descriptorOf } from '../../strategies/registry.ts';
 import { shareOf } from '../../strategies/steering.ts';
 
@@ -32,7 +32,7 @@ export function reduced(policy: Policy): Policy {
 }
 
 export function reducedReason(reason: StandingReason): StandingReason {
-  const nearest: Partial<Record<StandingReason, StandingReason>> = LATER_REASONS;
+  const nearest: Partial<Record<StandingReason, StandingReason>> = TOLD_TO_VERSION_1;
   return nearest[reason] ?? reason;
 }
 

@@ -8,7 +8,7 @@ export type Ref<Kept extends KubeObject = KubeObject> = {
   readonly name: string;
 };
 
-type Sighting = {
+type FreshEntry = {
   readonly ref: Ref;
   /** The newest version that we know of. */
   readonly object: KubeObject;
@@ -28,7 +28,7 @@ export class FreshView {
   readonly #clock: Clock;
   readonly #onDoubt: (ref: Ref) => void;
   /** Oldest first. */
-  readonly #entries = new Map<string, Sighting>();
+  readonly #entries = new Map<string, FreshEntry>();
   readonly #doubted = new Set<string>();
   #cancelExpiry: Cancel | undefined;
 
@@ -81,7 +81,7 @@ export class FreshView {
     this.#cancelExpiry?.();
   }
 
-  #note(entry: Sighting): void {
+  #note(entry: FreshEntry): void {
     const { kind, namespace, name } = entry.ref;
     const id = idOf(entry.ref);
     this.#doubted.delete(id);
@@ -114,7 +114,7 @@ function idOf({ kind, namespace, name }: Ref): string {
 }
 
 // Within one kind, resource versions are integers that only grow (KEP-5504).
-function hasCaughtUp(stored: KubeObject, { object, gone }: Sighting): boolean {
+function hasCaughtUp(stored: KubeObject, { object, gone }: FreshEntry): boolean {
   const ahead = Number(stored.metadata.resourceVersion) - Number(object.metadata.resourceVersion);
   return gone ? stored.metadata.uid !== object.metadata.uid && !(ahead < 0) : !(ahead < 0);
 }
