@@ -1,4 +1,5 @@
 // What must hold for applications with state. Who is held is worked out from the faults and the answers, not asked.
+import { isEligible } from '../../src/strategies/decide.ts';
 import { DELAY_MS } from './state-plan.ts';
 
 export const STATE_INVARIANTS = {
@@ -29,7 +30,7 @@ export class StateInvariants {
   /** The last that they agreed on for a while, unless it has been both in and out since. */
   #serving;
   #wentOut = false;
-  /** By site: `{ afterFailback, upSince }`. */
+  /** By site: `{ afterFailback, upSince, doubtedAt }`. */
   #held = new Map();
   #failbacks = 0;
   #splitSince = new Map();
@@ -56,6 +57,8 @@ export class StateInvariants {
     if (condition === 'held') return this.#held.has(this.#primary);
     if (condition === 'home') return this.#agreed.site === this.#primary && this.#serving === this.#primary;
     if (condition === 'rest' && !this.reached('home')) return false;
+    // A cluster that a failback lets in while the primary's probe has yet to pass takes over, and holds the primary anew.
+    if (condition === 'mended' && !this.#everyView((members) => !members.some(isProbing))) return false;
     const linked = ({ fleet }) => fleet.status().every(({ transport }) => transport === 'link');
     return this.#world.sites.every((site) => isWhole(site) && site.memory.current && site.replicas.every(linked));
   }
@@ -152,10 +155,24 @@ export class StateInvariants {
       // A restart of its controller is no failure of the site, so a delay runs on through it.
       if (!site.ingressUp || site.down.size > 0) hold.upSince = undefined;
       else if (this.#isUp(site)) hold.upSince ??= this.#now;
+      const connected = this.#connected(this.#world.sites);
+      const sound = others.every((other) => isWhole(other) && this.#isUp(other));
+      // News of a recovery takes time, and so does a probe. A replica that starts later has no old view.
+      if (!sound || (!connected && site.replicas.length > 0)) hold.doubtedAt = this.#now;
+      else if (this.#now - hold.doubtedAt > SPREAD_MS && this.#seeOtherThan(site)) hold.doubtedAt = undefined;
       if (hold.upSince === undefined) continue;
-      const sound = others.every((other) => isWhole(other) && this.#isUp(other)) && this.#connected(this.#world.sites);
-      if (!sound || this.#now - hold.upSince >= DELAY_MS) this.#held.delete(site);
+      if (!connected || hold.doubtedAt !== undefined || this.#now - hold.upSince >= DELAY_MS) this.#held.delete(site);
     }
+  }
+
+  #seeOtherThan({ tag }) {
+    return this.#everyView((members) => members.some((member) => member.tag !== tag && isEligible(member)));
+  }
+
+  /** Tests the members of each host, as each replica has them. */
+  #everyView(test) {
+    const replicas = this.#world.sites.flatMap((site) => site.replicas);
+    return replicas.every(({ reconciler }) => [...reconciler.hosts.values()].every(({ clusters }) => test(clusters)));
   }
 
   #used(site, { afterFailback, upSince }, { name }) {
@@ -198,4 +215,8 @@ export class StateInvariants {
 
 function isWhole({ slots }) {
   return slots.every(({ replica }) => replica?.running && replica.ready);
+}
+
+function isProbing({ standing: { reason } }) {
+  return reason === 'ProbeFailed' || reason === 'ProbePending';
 }

@@ -5,7 +5,7 @@ import { FAULTS } from './faults.ts';
 export const DELAY_MS = 3000;
 const PRIMARY_LOSSES = ['crash', 'crash', 'vanish', 'fail'];
 /** A wait for a condition ends after this long, whether or not it has come. */
-const PATIENCE_MS = { moved: 6000, held: 9000, linked: 12_000, home: 20_000, rest: 20_000 };
+const PATIENCE_MS = { moved: 6000, held: 9000, linked: 12_000, mended: 12_000, home: 20_000, rest: 20_000 };
 const MANUAL = { failback: 'manual' };
 const QUORUM = { quorum: 'true' };
 const DELAY = { 'failback-delay-seconds': `${DELAY_MS / 1000}` };
@@ -118,7 +118,7 @@ export function drawSteps(random, plan) {
       ? [...lossAndReturn(), ...again, ...some(0, 2)]
       : [opening, ...(random.chance(0.6) ? [{ ...once('moved'), fault: 'nothing' }] : []), ...some(2, 4)]),
     { waitMs: random.between(0, quorum ? 4000 : 1500), fault: 'mendState' },
-    ...(manual ? [{ ...once('linked', 600), ...failback() }] : []),
+    ...(manual ? [{ ...once('mended', 600), ...failback() }] : []),
     { ...once('rest'), fault: 'nothing' },
   ];
 }
