@@ -35,6 +35,7 @@ export async function run(): Promise<void> {
   report('    ratio', median(today, 'ms') / median(released, 'ms'), '', { atMost: 1 });
   report("  the survivor's CPU time meanwhile: the release", median(released, 'cpuMs'), 'ms');
   report('    today', median(today, 'cpuMs'), 'ms');
+  report('    ratio', median(today, 'cpuMs') / median(released, 'cpuMs'), '');
 
   const moves = await inLab(timeQuorumMoves);
   report(`A site vanishes, until a quorum host with a probe moves: slowest of ${ROUNDS}`, Math.max(...moves), 'ms', {

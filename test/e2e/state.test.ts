@@ -1,4 +1,5 @@
-import { rmSync } from 'node:fs';
+import { once } from 'node:events';
+import { readdirSync, readFileSync, rmSync, watch } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { describe, expect, it, vi } from 'vitest';
@@ -25,7 +26,7 @@ const EU = { eu: 'eu', us: 'eu' };
 const US = { eu: 'us', us: 'us' };
 
 // Processes start slowly on a busy machine. Each wait has a shorter limit of its own.
-vi.setConfig({ testTimeout: 300_000, maxConcurrency: 10 });
+vi.setConfig({ testTimeout: 300_000, maxConcurrency: 12 });
 
 function labFor({ onTestFinished }): Lab {
   const lab = new Lab();
@@ -92,10 +93,10 @@ describe.concurrent('applications with state', () => {
   });
 
   it('never use a held cluster, even when the other fails or vanishes', async (context) => {
-    const lastResorts = { db: MANUAL, open: { ...MANUAL, 'when-all-down': 'all' } };
+    const lastResorts = { open: { ...MANUAL, 'when-all-down': 'all' }, db: MANUAL };
     const { fleet, eu, us } = await startFleet(context, lastResorts);
     const names = Object.keys(lastResorts);
-    // `plain` goes last, so that its answer shows that the others' changes have been read.
+    // In this order, so that a host's new answer shows that the changes before it have been read.
     async function setAllReady(site, ready) {
       for (const name of [...names, 'plain']) await setReady(site, name, ready);
     }
@@ -107,6 +108,7 @@ describe.concurrent('applications with state', () => {
       await expectReplies(fleet, 'plain', EU);
       await setAllReady(us, false);
       await expectReplies(fleet, 'db', { eu: 'empty', us: 'empty' });
+      await expectReplies(fleet, 'open', US);
 
       await setAllReady(us, true);
       await expectReplies(fleet, 'db', US);
@@ -117,7 +119,41 @@ describe.concurrent('applications with state', () => {
 
     await failback(fleet, 'eu', hostOf('db'), '--cluster', 'eu');
     await expectReplies(fleet, 'db', { eu: 'eu' });
-    expect(await reply(fleet, 'eu', 'open', 10_000)).not.toContain('eu');
+    expect(await reply(fleet, 'eu', 'open', 10_000)).toMatch(/^(us|empty)$/);
+  });
+
+  it('keep a hold through kill -9 while its only copy is being written', async (context) => {
+    const { fleet, us, stateOf } = await startFleet(context, { db: MANUAL });
+    const [primary, standby] = fleet.controllers;
+    const isWriting = () => readdirSync(stateOf('us')).some((name) => name.includes('draft'));
+    const snapshot = () => readFileSync(join(stateOf('us'), 'snapshot'), 'utf8');
+    // eu remembers that it had the traffic, so only the hold can keep it out.
+    await primary.stop();
+    await eventually(snapshot, expect.stringMatching(/cluster\\":\\"eu/));
+
+    // A write is short. The process is frozen at each sign of one, and killed if that came in time.
+    let added = 0;
+    while (standby.running || !isWriting()) {
+      if (!standby.running) await standby.start();
+      const watcher = watch(stateOf('us'), () => {
+        standby.pause();
+        if (isWriting()) watcher.close();
+        else standby.resume();
+      });
+      context.onTestFinished(() => watcher.close());
+      const closed = once(watcher, 'close').then(() => true);
+      do await deploy([us], { [`added-${added++}`]: FAILOVER });
+      while (!(await Promise.race([closed, setTimeout(200)])) && !context.signal.aborted);
+      await standby.kill();
+    }
+
+    await expectNeverNamed(fleet, 'db', 'eu', async () => {
+      await Promise.all([primary.start(), standby.start()]);
+      await expectReplies(fleet, 'plain', EU);
+      await expectReplies(fleet, 'db', US);
+    });
+    expect(standby.output).not.toContain('SnapshotUnused');
+    await eventually(isWriting, false);
   });
 
   it('wait out the failback delay after a site was lost, and after it was rebuilt', async (context) => {
@@ -182,6 +218,8 @@ describe.concurrent('applications with state', () => {
   describe('with two clusters and a witness', () => {
     const QUORUM = { ...FAILOVER, quorum: 'true' };
     const MOVED = { eu: 'SERVFAIL', us: 'us' };
+    const STAYED = { eu: 'eu', us: 'SERVFAIL' };
+    const NONE = { eu: 'SERVFAIL', us: 'SERVFAIL' };
     /** eu has no lease, but the others hear that it is well. */
     const DEAF = { eu: 'SERVFAIL', us: 'eu' };
     /** Longer than a lease and than the peers' timeout, to show that a host stays. */
@@ -197,11 +235,7 @@ describe.concurrent('applications with state', () => {
     /** Each cut is a method of the fleet and its two ends. `plainSplits` is the control. */
     const PARTITIONS = {
       'eu is cut off': { cuts: ['cut eu us', 'cut eu witness'], outcome: MOVED, plainSplits: true },
-      'us is cut off': {
-        cuts: ['cut us eu', 'cut us witness'],
-        outcome: { eu: 'eu', us: 'SERVFAIL' },
-        plainSplits: true,
-      },
+      'us is cut off': { cuts: ['cut us eu', 'cut us witness'], outcome: STAYED, plainSplits: true },
       'only the witness reaches both': { cuts: ['cut eu us'], outcome: EU },
       'nobody hears eu': { cuts: ['mute eu us', 'mute eu witness'], outcome: MOVED, plainSplits: true },
       'eu hears nobody': { cuts: ['mute us eu', 'mute witness eu'], outcome: DEAF },
@@ -209,10 +243,13 @@ describe.concurrent('applications with state', () => {
       'eu can dial nobody': { cuts: ['block eu us', 'block eu witness'], outcome: DEAF },
       'eu only hears the witness': { cuts: ['cut eu us', 'mute eu witness'], outcome: MOVED, plainSplits: true },
       'eu is only heard by the witness': { cuts: ['cut eu us', 'mute witness eu'], outcome: DEAF },
+      'the witness is cut off': { cuts: ['cut witness eu', 'cut witness us'], outcome: EU },
+      'us hears nobody': { cuts: ['mute eu us', 'mute witness us'], outcome: STAYED, plainSplits: true },
+      'each is alone': { cuts: ['cut eu us', 'cut eu witness', 'cut us witness'], outcome: NONE, plainSplits: true },
     };
     const titles = Object.keys(PARTITIONS);
 
-    it.for([0, 3, 6].map((at) => titles.slice(at, at + 3)))(
+    it.for([0, 3, 6, 9].map((at) => titles.slice(at, at + 3)))(
       'name one cluster when %s, when %s, and when %s',
       async (partitions, context) => {
         const { fleet } = await startFleet(context, { db: QUORUM }, { witness: true });
@@ -236,6 +273,32 @@ describe.concurrent('applications with state', () => {
         }
       },
     );
+
+    it('name one cluster when the witness changes sides, also across its restart', async (context) => {
+      const { fleet } = await startFleet(context, { db: QUORUM }, { witness: true });
+      function sideWith(tag, other) {
+        fleet.cut('witness', other);
+        fleet.heal('witness', tag);
+      }
+      const splits = await splitsOf(fleet, 'db', async () => {
+        await expectReplies(fleet, 'db', EU);
+        fleet.cut('eu', 'us');
+        sideWith('us', 'eu');
+        await expectReplies(fleet, 'db', MOVED);
+
+        // eu has wanted the host all along, and asks for the vote while the lease of us still runs.
+        sideWith('eu', 'us');
+        await expectReplies(fleet, 'db', STAYED);
+        sideWith('us', 'eu');
+        await expectReplies(fleet, 'db', MOVED);
+
+        await fleet.controller('witness').kill();
+        sideWith('eu', 'us');
+        await fleet.controller('witness').start();
+        await expectReplies(fleet, 'db', STAYED);
+      });
+      expect(splits).toEqual([]);
+    });
 
     it("name one cluster when the primary's controller is frozen and thawed", async (context) => {
       const { fleet } = await startFleet(context, { db: QUORUM, held: { ...MANUAL, ...QUORUM } }, { witness: true });
