@@ -130,7 +130,7 @@ groups:
           summary: "Hosts for which {{ $labels.geotag }} is held: {{ $value }}."
           description: >-
             It takes none of their traffic, even if every other cluster fails. `gslb-lite orders` lists the holds.
-            Once its data is current, run `gslb-lite failback --all --cluster {{ $labels.geotag }}`, or name one host.
+            Once its data is current, run `gslb-lite failback --all --cluster {{ if eq $labels.geotag "_other" }}TAG{{ else }}{{ $labels.geotag }}{{ end }}`, or name one host.
 
       - alert: GslbAwaitingHolds
         expr: max without (instance, pod, node, pod_template_hash, app_kubernetes_io_version) (gslb_lite_hosts_awaiting_holds) > 0

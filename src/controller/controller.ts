@@ -161,7 +161,8 @@ async function assemble(
   defer(() => admin?.close());
   if (settings.webhook) {
     const { startWebhook } = await import('../http/webhook/server.ts');
-    const hook = await startWebhook({ settings: settings.webhook, scope: settings, mappers, store, view, client, log });
+    const judging = { scope: settings, hasLink: settings.peers.link !== undefined, mappers, store, view };
+    const hook = await startWebhook({ ...judging, settings: settings.webhook, client, log });
     defer(hook.close);
   }
 

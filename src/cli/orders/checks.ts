@@ -59,8 +59,13 @@ export async function coversNothing({ admin, subject }: OrderRequest, { covered 
   return `${subjectText(subject)} covers no host${hint}`;
 }
 
-export function subjectsOf({ host, routes }: Pick<Host, 'host' | 'routes'>): Subject[] {
-  return [`host/${host}`, ...routes, ...routes.map((key) => `namespace/${key.split('/')[1]}`)];
+export function subjectsOf({ host, routes, group }: Pick<Host, 'host' | 'routes' | 'group'>): Subject[] {
+  return [
+    `host/${host}`,
+    ...routes,
+    ...routes.map((key) => `namespace/${key.split('/')[1]}`),
+    ...(group ? [group] : []),
+  ];
 }
 
 /** One that is a slip away, or the same route in another namespace. */

@@ -32,6 +32,7 @@ const SETTINGS: readonly Variable[] = [
   'DNS_ZONES',
   'CLUSTER_GEO_TAG',
   'EXT_GSLB_CLUSTERS_GEO_TAGS',
+  'WITNESS_TAGS',
   'CLUSTER_EXPOSED_IPS',
   'WATCH_NAMESPACES',
   'ROUTE_SELECTOR',
@@ -117,6 +118,13 @@ function printPlan({ hosts, problems }: Plan): void {
       hosts.flatMap(({ host, policy }) =>
         Object.entries(policy?.external ?? {}).map(([tag, targets]) => [host, tag, targets.join(', ')]),
       ),
+    );
+    printSection(
+      ['HOST', 'FAILBACK', 'GROUP', 'QUORUM'],
+      hosts.flatMap(({ host, policy }) => {
+        const { failback, group, quorum } = policy ?? {};
+        return failback || group || quorum ? [[host, failback ?? 'auto', group ?? '-', String(quorum ?? false)]] : [];
+      }),
     );
     for (const { host, client } of new Map(hosts.map((each) => [each.host, each])).values()) {
       if (!client) continue;

@@ -1,6 +1,7 @@
 // What a set of manifests would publish, worked out by the controller's own Mappers, parser and reconciler.
 
 import { parseAnnotations } from '../../core/policy/parse.ts';
+import { foreseenProblems } from '../../core/reconciler/foresee.ts';
 import { mapRoute } from '../../core/reconciler/map-route.ts';
 import { reconcileOffline } from '../../core/reconciler/offline.ts';
 import type { Scope } from '../../core/reconciler/options.ts';
@@ -33,7 +34,7 @@ type PlannedHost = {
   readonly health: Health;
   /** This cluster's own, healthy or not. */
   readonly addresses: readonly string[];
-  /** Only for a host with tiers, shares beyond plain weights, rules, externals or probe options. */
+  /** Only for a host with tiers, shares beyond plain weights, rules, externals, probe options, or what guards state. */
   readonly policy?: Omit<PolicyJson, 'from'>;
   readonly client?: PlannedClient;
 };
@@ -99,7 +100,8 @@ export function makePlan(manifests: Manifests, options: PlanOptions): Plan {
     ...refused,
     ...candidates.flatMap(({ object, file, line }) => {
       const route = view.routes.get(keyOf(object));
-      return (route ? view.problemsOf(route) : optInProblems(object)).map((each) => ({ ...each, file, line, object }));
+      const own = route ? [...view.problemsOf(route), ...fleetProblems(route, view, scope)] : optInProblems(object);
+      return own.map((each) => ({ ...each, file, line, object }));
     }),
   ];
   const problems = found.map(({ object, severity, reason, message, host, file, line }) => {
@@ -120,19 +122,29 @@ export function makePlan(manifests: Manifests, options: PlanOptions): Plan {
   };
 }
 
+/** Without the other clusters' tags the fleet is not known. The link is taken to be there. */
+function fleetProblems({ key, hosts }: RouteState, view: ReconcilerView, scope: Scope): Problem[] {
+  if (scope.peerTags.length === 0) return [];
+  return hosts.flatMap(({ host }) => {
+    const state = view.hosts.get(host);
+    return state?.routes[0] === key ? foreseenProblems(host, state.policy, scope, true) : [];
+  });
+}
+
 function hostsOf({ key, hosts }: RouteState, view: ReconcilerView, { scope, client }: PlanOptions): PlannedHost[] {
   return hosts.flatMap(({ host, health, addresses }) => {
     const state = view.hosts.get(host);
     if (!state?.routes.includes(key)) return [];
     const policy = policyJson(state.policy);
     const steers = state.policy.share ?? policy.tiers ?? policy.geoMap ?? policy.external ?? policy.probeOptions;
+    const guardsState = policy.failback ?? policy.group ?? policy.quorum;
     return {
       host,
       route: key,
       strategy: descriptorOf(state.policy.strategy).name,
       health,
       addresses,
-      ...(steers && { policy }),
+      ...((steers || guardsState) && { policy }),
       ...(client && { client: planClient(state, scope, client) }),
     };
   });

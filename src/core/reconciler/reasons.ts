@@ -85,11 +85,11 @@ export const RECONCILER_REASONS = {
   ],
   Held: [
     'warning',
-    '{host}: {tag} is held, and gets no traffic even if the others fail. Once its data is current, run: gslb-lite failback {host} --cluster {tag}',
+    '{host}: {tag} is held, and gets no traffic even if the others fail. Once its data is current, run: {command}',
   ],
   HoldsUnheard: [
     'warning',
-    '{host} gets SERVFAIL until the link to {tags} tells whether this cluster is held. If its data is current, run: gslb-lite failback {host}',
+    '{host} gets SERVFAIL until the link to {tags} tells whether this cluster is held. If its data is current, run: {command}',
   ],
   HoldsNotShared: [
     'warning',

@@ -69,6 +69,8 @@ export type Host = {
   readonly zone: string;
   readonly state: HostCondition;
   readonly strategy: string;
+  /** As a subject: `group/NAMESPACE/NAME`. Absent for a host that has none. */
+  readonly group?: string;
   /** This cluster's, oldest first. */
   readonly routes: readonly string[];
   readonly answer: AnswerJson;

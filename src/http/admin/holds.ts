@@ -45,13 +45,17 @@ export async function listHolds(sources: Sources, query: URLSearchParams): Promi
   return { ...page, items: page.items.map(({ state, hold }) => ({ host: state.host, ...holdJson(state, hold) })) };
 }
 
-/** A sum's command names its hosts' own subject if they have one, and otherwise the subject that was asked about. */
+/**
+ * A sum's command names its hosts' own subject if they have one, and otherwise the subject that was asked about. That would
+ * end manual holds too, so beside those a sum of delays names only its oldest.
+ */
 export function sumHolds(found: readonly HeldHost[], asked: Subject = EVERYTHING): HoldSum[] {
   const sums = new Map<string, [HeldHost, ...HeldHost[]]>();
   for (const each of found) {
     const key = `${each.hold.cluster} ${each.hold.by} ${each.state.policy.manualFailback}`;
     if (!sums.get(key)?.push(each)) sums.set(key, [each]);
   }
+  const heldForGood = new Set(found.filter(({ state }) => state.policy.manualFailback).map(({ hold }) => hold.cluster));
   return [...sums]
     .sort(([a], [b]) => compareText(a, b))
     .map(([, all]) => {
@@ -59,7 +63,8 @@ export function sumHolds(found: readonly HeldHost[], asked: Subject = EVERYTHING
       const oldest = all.reduce((a, b) => (b.hold.serial < a.hold.serial ? b : a));
       const last = all.reduce((a, b) => (endOf(b) > endOf(a) ? b : a));
       const own = failbackSubject(oldest.state);
-      const subject = all.every(({ state }) => failbackSubject(state) === own) ? own : asked;
+      const wouldEndMore = !oldest.state.policy.manualFailback && heldForGood.has(oldest.hold.cluster);
+      const subject = wouldEndMore || all.every(({ state }) => failbackSubject(state) === own) ? own : asked;
       return {
         ...holdJson(oldest.state, oldest.hold),
         until: holdJson(last.state, last.hold).until,

@@ -1,4 +1,5 @@
 import { conditionOf, hasRoute, reasonOf, servingTags, sharesOf } from '../../core/health/condition.ts';
+import { groupKey } from '../../core/health/group.ts';
 import { canonicalIp } from '../../model/addresses.ts';
 import { addressesOf, type Decision, type SteeredAnswer } from '../../model/decision.ts';
 import type { QuorumView } from '../../model/ports.ts';
@@ -54,6 +55,7 @@ export function hostJson(
     zone: state.zone.name,
     state: conditionOf(state),
     strategy: descriptorOf(state.policy.strategy).name,
+    group: groupKey(state.policy),
     routes: state.routes,
     answer,
     clusters: state.clusters.map((cluster) => {

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { parseAnnotations, unknownKeys, userAnnotations } from '../../core/policy/parse.ts';
 import { claimsOf } from '../../core/reconciler/claims.ts';
+import { foreseenProblems } from '../../core/reconciler/foresee.ts';
 import { mapRoute } from '../../core/reconciler/map-route.ts';
 import { clusterFacts, isInScope, knownTags, type Scope } from '../../core/reconciler/options.ts';
 import { conflictProblem } from '../../core/reconciler/route-problems.ts';
@@ -20,6 +21,8 @@ export type ValidateOptions = {
   readonly mappers: readonly Mapper[];
   readonly store: Lookup;
   readonly view: ReconcilerView;
+  /** Whether the peer link is set up. */
+  readonly hasLink: boolean;
 };
 
 const MAX_WARNINGS = 10;
@@ -81,14 +84,18 @@ function routeProblems(
   mapper: Mapper,
   object: KubeObject,
   config: RouteConfig,
-  { scope, store, view }: ValidateOptions,
+  { scope, store, view, hasLink }: ValidateOptions,
 ): Problem[] {
   if (view.phase === 'syncing') return [];
   const { namespace } = object.metadata;
   const route = mapRoute(mapper, trimObject(mapper.kind, object), store, config, clusterFacts(scope));
   const problems = [...(route.problems ?? [])];
   const claims = claimsOf(route.hosts, namespace, scope, problems);
-  return [...problems, ...claims.flatMap(({ host }) => conflictProblem(namespace, view.hosts.get(host)) ?? [])];
+  return [
+    ...problems,
+    ...claims.flatMap(({ host }) => conflictProblem(namespace, view.hosts.get(host)) ?? []),
+    ...claims.flatMap(({ host }) => foreseenProblems(host, config.policy, scope, hasLink)),
+  ];
 }
 
 function lines(problems: readonly Problem[]): string[] {

@@ -30,6 +30,24 @@ describe('a plan', () => {
     ]);
   });
 
+  const guarded = { strategy: 'failover', 'primary-geotag': 'eu', failback: ' Manual ' };
+  const fenced = { ...guarded, group: ' Orders ', quorum: ' TRUE' };
+  const pair = { EXT_GSLB_CLUSTERS_GEO_TAGS: 'us' };
+
+  it('shows failback, group and quorum, whatever their case and spaces', async () => {
+    const { hosts } = await planOf(app({ annotations: fenced }));
+    expect(hosts).toMatchObject([{ policy: { failback: 'manual', group: 'orders', quorum: true } }]);
+  });
+
+  it.each([
+    ['quorum in two clusters', fenced, pair, ['error QuorumImpossible']],
+    ['quorum with a witness', fenced, { ...pair, WITNESS_TAGS: 'za' }, []],
+    ['quorum in an unknown fleet', fenced, {}, []],
+    ['manual failback without quorum', guarded, pair, ['warning ManualWithoutQuorum']],
+  ])('judges %s', async (_, annotations, env, expected) => {
+    expect(reasons(await planOf(app({ annotations }), env))).toEqual(expected);
+  });
+
   it.each(SAMPLES)('only warns about a $kind that has nothing around it yet', async ({ route, host }) => {
     const plan = await planOf([{ ...route, status: undefined }]);
     expect(plan.hosts).toMatchObject([{ host, addresses: [] }]);

@@ -274,6 +274,22 @@ tests:
                 Once its data is current, run `gslb-lite failback --all --cluster eu`, or name one host.
       - { alertname: GslbClusterHeld, eval_time: 8m }
 
+  - name: the command for a held member that is no configured peer leaves its tag open
+    interval: 1m
+    input_series:
+      - series: gslb_lite_holds{geotag="_other", failback="manual"}
+        values: 1x6
+    alert_rule_test:
+      - alertname: GslbClusterHeld
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { geotag: _other, failback: manual, severity: warning }
+            exp_annotations:
+              summary: "Hosts for which _other is held: 1."
+              description: >-
+                It takes none of their traffic, even if every other cluster fails. `gslb-lite orders` lists the holds.
+                Once its data is current, run `gslb-lite failback --all --cluster TAG`, or name one host.
+
   - name: a start that hears the holds passes, and one replica that does not alerts
     interval: 1m
     input_series:

@@ -86,6 +86,15 @@ describeWith(['kube-apiserver', 'kubectl', 'openssl'], 'the admission webhook, t
     expect(await kubectlApply(ingress(app('typo', { stratgy: 'failover' })))).toMatch(/did you mean k8gb.io\/strategy/);
   });
 
+  it('warns of a quorum that the fleet cannot give, and refuses one that the strategy cannot keep', async () => {
+    const state = { failback: ' Manual ', group: ' Orders ', quorum: ' TRUE' };
+    const fenced = ingress(app('fenced', { strategy: 'failover', 'primary-geotag': 'eu', ...state }));
+    expect(await kubectlApply(fenced)).toMatch(/Warning: QuorumImpossible: fenced.* gets SERVFAIL/);
+    await expect(api.client.apply(ingress(app('spread', { ...VALID, ...state })))).rejects.toThrow(
+      /ConflictingAnnotations: .*failback: manual.*ConflictingAnnotations: .*quorum/,
+    );
+  });
+
   it('never blocks an update of an already invalid route, unless it brings a new error', async () => {
     const legacy = ingress(app('legacy'));
     const annotate = (annotations) => api.client.patch(legacy, { metadata: { annotations } });
