@@ -16,7 +16,7 @@ type OrdersFrame = Extract<Notice, { type: 'orders' }>;
 type OrderChange = OrdersFrame['changes'][number];
 
 const NO_LINES: BookLines = new Map();
-const KINDS: readonly unknown[] = ['drain', 'shift'];
+const KINDS: readonly unknown[] = ['drain', 'shift', 'failback'];
 /** What an entry is reckoned to cost besides its text. */
 const OVERHEAD = 200;
 const MAX_FAULTS = 20;
