@@ -56,7 +56,7 @@ k8gb:
   affinity: {}
 
 # Any further setting, by the name of its variable. For example: { PEER_TIMEOUT_SECONDS: 20 }
-# If WITNESS_TAGS holds k8gb.clusterGeoTag, the chart installs a witness: no rights, no CRD and no DNS port.
+# If WITNESS_TAGS holds k8gb.clusterGeoTag, the chart installs a witness: one pod, no rights, no CRD and no DNS port.
 settings: {}
 
 # When set, routes count only in these namespaces, and the chart grants Roles in them and no ClusterRole.

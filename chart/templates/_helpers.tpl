@@ -54,6 +54,11 @@ gslb-lite-{{ .Release.Namespace }}
 {{ regexFindAll "[^,;\\s]+" (include "gslb.text" .Values.settings.WITNESS_TAGS | lower) -1 | default list | toJson }}
 {{- end }}
 
+{{/* A witness has no Lease to choose a voter, so two pods could vote both ways. */}}
+{{- define "gslb.replicas" -}}
+{{- if include "gslb.isWitness" . }}{{ min 1 (int .Values.replicas) }}{{ else }}{{ .Values.replicas }}{{ end }}
+{{- end }}
+
 {{/* Not empty if this release is a witness. */}}
 {{- define "gslb.isWitness" -}}
 {{- if has (lower .Values.k8gb.clusterGeoTag) (include "gslb.witnessTags" . | fromJsonArray) }}true{{ end }}

@@ -92,7 +92,7 @@
 {{- end }}
 {{- if pick (.Values.stateVolume | default dict) "configMap" "secret" "projected" "downwardAPI" "image" }}
 {{- $mistakes = append $mistakes "a snapshot cannot be written to this stateVolume: remove it, or give a persistentVolumeClaim" }}
-{{- else if and (include "gslb.stateOutlivesPod" .) (gt (int .Values.replicas) 1) }}
+{{- else if and (include "gslb.stateOutlivesPod" .) (gt (int (include "gslb.replicas" .)) 1) }}
 {{- $mistakes = append $mistakes "replicas must not share a snapshot: with this stateVolume, set replicas to 1" }}
 {{- end }}
 

@@ -16,10 +16,10 @@ kind: Deployment
 metadata:
   {{- include "gslb.metadata" (dict "root" . "name" "gslb-lite" "component" "controller") | nindent 2 }}
 spec:
-  replicas: {{ .Values.replicas }}
+  replicas: {{ include "gslb.replicas" . }}
   minReadySeconds: {{ .Values.rollout.minReadySeconds }}
   strategy:
-    {{- if include "gslb.stateOutlivesPod" . }}
+    {{- if or (include "gslb.stateOutlivesPod" .) (include "gslb.isWitness" .) }}
     type: Recreate
     {{- else }}
     rollingUpdate:
@@ -114,7 +114,7 @@ spec:
         {{- with $beside }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
-{{- if and .Values.podDisruptionBudget.enabled (gt (int .Values.replicas) 1) }}
+{{- if and .Values.podDisruptionBudget.enabled (gt (int (include "gslb.replicas" .)) 1) }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

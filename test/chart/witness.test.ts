@@ -14,7 +14,7 @@ describeWith(['helm'], 'a witness in the chart', () => {
         .map(({ kind }) => kind)
         .sort()
         .join(),
-    ).toBe('Deployment,NetworkPolicy,PodDisruptionBudget,Service,Service,ServiceAccount');
+    ).toBe('Deployment,NetworkPolicy,Service,Service,ServiceAccount');
     expect(pod.automountServiceAccountToken).toBe(false);
     expect(pod.containers[0].ports.map(({ name }) => name)).toEqual(['http', 'link']);
     expect(one('Service', 'gslb-lite-link').spec.ports).toMatchObject([{ port: 5380, targetPort: 'link' }]);
@@ -23,6 +23,11 @@ describeWith(['helm'], 'a witness in the chart', () => {
     ]);
     expect(readSettings(environmentOf(pod.containers[0]))).toMatchObject({ tag: 'arbiter', witnessTags: ['arbiter'] });
     expect(await notes({}, 'witness')).toMatch(/^gslb-lite is installed as the witness.*arbiter=<address>:5380\s*$/s);
+  });
+
+  it('never has two pods, which could vote both ways', async () => {
+    const { spec } = (await render({ replicas: 3 }, 'witness')).one('Deployment');
+    expect([spec.replicas, spec.strategy]).toEqual([1, { type: 'Recreate' }]);
   });
 
   it('leaves a cluster that names it a name server', async () => {
