@@ -6,7 +6,14 @@ import { LEASE_MS } from './votes.ts';
 /** Clocks may differ in rate by a tenth. */
 const HELD_MS = 0.9 * LEASE_MS;
 
-type Ballot = { readonly term: string; readonly votes: Map<string, string>; version: number; until: number };
+type Ballot = {
+  readonly term: string;
+  readonly votes: Map<string, string>;
+  version: number;
+  until: number;
+  /** When we sent the latest request that it answered. */
+  askedAt: number;
+};
 
 /** Hosts that the same clusters back share one lease, so a renewal costs nothing for each host. */
 export class Leases {
@@ -43,8 +50,11 @@ export class Leases {
 
   take({ from, at, term, since, upTo, changes, leased }: Votes): void {
     const old = this.#ballots.get(from);
-    const ballot = old?.term === term ? old : { term, votes: new Map(), version: 0, until: 0 };
+    // Replies that come by several peers overtake each other, and one of an earlier term may hold votes since given up.
+    if (old && old.term !== term && at <= old.askedAt) return;
+    const ballot = old?.term === term ? old : { term, votes: new Map(), version: 0, until: 0, askedAt: at };
     if (since !== ballot.version) return;
+    ballot.askedAt = Math.max(ballot.askedAt, at);
     const hosts = [...(old && old !== ballot ? old.votes.keys() : []), ...changes.map(([host]) => host)];
     this.#ballots.set(from, ballot);
     ballot.version = upTo;
