@@ -60,6 +60,28 @@ it('passes on an order', async () => {
   await soon(() => fleet.controller('eu').json('/api/v1/orders')).toMatchObject({ items: [{ origin: 'us' }] });
 });
 
+it('carries a hold, and makes up the majority, between clusters that are cut from each other', async () => {
+  const annotations = { strategy: 'failover', 'primary-geotag': 'eu', failback: 'manual', quorum: 'true' };
+  const deploy = ({ objects, address }, ready) =>
+    objects.apply(...application({ name: 'db', addresses: [address], annotations, ready }));
+  const replies = () =>
+    Promise.all(
+      ['eu', 'us'].map(async (tag) => (await dig(fleet.controller(tag).ports.dns, `db.${ZONE}`)).addresses.join()),
+    );
+  await deploy(eu, true);
+  await deploy(us, true);
+  await soon(replies).toEqual([eu.address, eu.address]);
+  await deploy(eu, false);
+  await soon(replies).toEqual([us.address, us.address]);
+  await deploy(eu, true);
+  await soon(async () => (await fleet.controller('eu').json(`/api/v1/hosts/db.${ZONE}`)).clusters[0]).toMatchObject({
+    tag: 'eu',
+    reason: 'Held',
+  });
+  expect(await replies()).toEqual([us.address, us.address]);
+  for (const { objects } of [eu, us]) await objects.delete(...application({ name: 'db', addresses: [] }));
+});
+
 it('is missed by doctor, and by no host', async () => {
   await fleet.controller('w').stop();
   const found = () => findingsAt(fleet.controller('eu').url, 'peers');
