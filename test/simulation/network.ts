@@ -151,7 +151,7 @@ export class Network {
     };
     const pipe = {
       sender: near.process,
-      release: () => isCut() || held.splice(0).map((arrive) => carry(arrive)),
+      release: () => held.length === 0 || isCut() || held.splice(0).map((arrive) => carry(arrive)),
       hangUp: () => {
         near.handler = undefined;
         carry(() => {
