@@ -1,4 +1,4 @@
-import { sameJson, sortedUnique } from '../../model/collections.ts';
+import { sameJson } from '../../model/collections.ts';
 import { clustersOf, type Decision } from '../../model/decision.ts';
 import type { Hold, HoldRecord } from '../../model/hold.ts';
 import type { StoreChange } from '../../model/object.ts';
@@ -6,49 +6,20 @@ import type { FailbackOrder } from '../../model/order.ts';
 import type { Policy } from '../../model/policy.ts';
 import type { ClusterStanding } from '../../model/standing.ts';
 import type { HostState } from '../../model/state.ts';
-import { isEligible } from '../../strategies/decide.ts';
-import { nextFailback } from '../health/failback.ts';
-import { type Cover, drainOf } from '../orders/apply.ts';
 import { subjectsOf } from '../orders/subjects.ts';
 import type { ReconcilerOptions } from '../reconciler/options.ts';
+import type { Decided, HoldCase } from './case.ts';
+import { delaysOf } from './delays.ts';
 import { awaited, type Gate, opens, peersAmong } from './gate.ts';
 import { ending, inForce, isEndedBy, merged, NO_HOLDS } from './merge.ts';
+import { Moves } from './moves.ts';
 import { Placer } from './placer.ts';
-import {
-  canHaveHolds,
-  causeOf,
-  isRecovering,
-  isUndecided,
-  rankedAbove,
-  servingIn,
-  tellsHolds,
-  withHolds,
-} from './rules.ts';
+import { canHaveHolds, tellsHolds, withHolds } from './rules.ts';
 import { changedRecords, storedRecords } from './stored.ts';
 
 /** Longer than it takes to notice that a peer has fallen silent, and than a hold is on its way. */
 const STEADY_MS = 5000;
 
-export type HoldCase = {
-  readonly host: string;
-  readonly policy: Policy;
-  /** Empty for a host that only peers have. */
-  readonly routes: readonly string[];
-  /** Before holds and drains. */
-  readonly members: readonly ClusterStanding[];
-  readonly cover: Cover;
-  readonly before: HostState | undefined;
-  readonly ready: boolean;
-  /** Our own health, whatever drains and delays make of it. */
-  readonly serving?: boolean | undefined;
-  readonly withheld?: boolean;
-  /** This cluster could serve the host's whole group, and no other has it. */
-  readonly neededByGroup?: boolean;
-  /** A member as each host of the group has it. */
-  readonly siblings?: (tag: string) => readonly ClusterStanding[];
-};
-
-type Decided = Pick<HostState, 'clusters' | 'decision'>;
 type HoldFields = Pick<HostState, 'holds' | 'holdRecord' | 'awaitsHolds'>;
 
 /** What this replica has seen of a host that it has a route for. */
@@ -66,6 +37,7 @@ export class HostHolds {
   readonly #states: ReadonlyMap<string, HostState>;
   readonly #wake: (host: string) => void;
   readonly #placer: Placer;
+  readonly #moves: Moves;
   readonly #vigils = new Map<string, Vigil>();
   #failbacks: readonly FailbackOrder[] = [];
   #bySubject = new Map<string, FailbackOrder[]>();
@@ -76,6 +48,7 @@ export class HostHolds {
     this.#states = states;
     this.#wake = wake;
     this.#placer = new Placer(options.scope.tag, options.clock);
+    this.#moves = new Moves(options, this.#placer);
     options.orders?.subscribe(() => this.#readFailbacks());
     this.#readFailbacks();
   }
@@ -96,14 +69,14 @@ export class HostHolds {
       heard,
       (hold) => failbacks.some((order) => isEndedBy(order, hold)) || this.#isVoid(hold, given, vigil),
     );
-    const delays = manual ? undefined : this.#delays(given, inForce(holds), record.delays);
+    const delays = manual ? undefined : delaysOf(given, inForce(holds), record.delays, this.#options.clock);
     if (delays) holds = ending(holds, ({ cluster }) => delays.over.includes(cluster));
     let outcome = decide(withHolds(members, inForce(holds), manual));
 
     const awaits = vigil ? this.#awaited(vigil, given, failbacks) : [];
     let { served, alive } = record;
     if (vigil && !vigil.gate && given.ready) {
-      const move = this.#move(given, outcome, { holds, served }, manual);
+      const move = this.#moves.after(given, outcome, { holds, served }, manual);
       served = move.served;
       alive = manual ? aliveAmong(peersAmong(members, policy)) : undefined;
       if (move.holds !== holds) outcome = decide(withHolds(members, inForce(move.holds), manual), true);
@@ -198,79 +171,6 @@ export class HostHolds {
     }
   }
 
-  /** Every cluster times the delay itself, so a hold ends on time even where its end is not heard of. */
-  #delays(given: HoldCase, holds: readonly Hold[], before: HoldRecord['delays']) {
-    if (holds.length === 0) return undefined;
-    const { policy, members, cover, ready } = given;
-    const isHeld = (tag: string) => holds.some(({ cluster }) => cluster === tag);
-    const isFree = (member: ClusterStanding) =>
-      (isEligible(member) || member.heard === 'pending') && !isHeld(member.tag) && !drainOf(cover, member.tag);
-    const isNeeded = ({ heard }: ClusterStanding) =>
-      (heard === 'local' && given.neededByGroup) || !members.some(isFree);
-    const running: [string, number][] = [];
-    const over: string[] = [];
-    for (const member of members.filter(({ tag }) => isHeld(tag))) {
-      const serving = member.heard === 'local' ? given.serving : isRecovering(member);
-      const current = before && Object.hasOwn(before, member.tag) ? before[member.tag] : undefined;
-      const next =
-        serving === undefined
-          ? (current ?? 'failed')
-          : nextFailback(current ?? 'failed', {
-              serving,
-              excused: false,
-              delayMs: policy.failbackDelaySeconds * 1000,
-              needed: ready && member.standing.reason !== 'Drained' && isNeeded(member),
-              now: this.#options.clock.now(),
-            });
-      if (next === undefined) over.push(member.tag);
-      else if (next !== 'failed') running.push([member.tag, next]);
-    }
-    return { over, running: running.length > 0 ? Object.fromEntries(running) : undefined };
-  }
-
-  /** Who has the traffic now, and the holds after it has left those who had it. Until someone takes over, nothing has. */
-  #move(given: HoldCase, { clusters, decision }: Decided, record: HoldRecord, manual: boolean): HoldRecord {
-    const { tag } = this.#options.scope;
-    const serving = servingIn(decision, clusters);
-    const isOurs = serving.includes(tag);
-    // With no memory, a member that ranks above us and cannot be heard may have had the traffic.
-    const unheard = (member: ClusterStanding) => member.heard === 'pending' || causeOf(member) === 'silent';
-    const had = record.served
-      ? clusters.filter((member) => record.served?.includes(member.tag) && member.standing.reason !== 'Drained')
-      : rankedAbove(tag, given.policy, isOurs ? clusters : []).filter(unheard);
-    if (serving.length === 0) return { ...record, served: record.served && had.map((member) => member.tag) };
-
-    const served = sortedUnique([...serving, ...had.filter(isUndecided).map((member) => member.tag)]);
-    let left = had.filter((member) => this.#hasFailed(member, given, manual));
-    if (left.length === 0) return { holds: record.holds, served };
-    if (isOurs) {
-      const passed = rankedAbove(tag, given.policy, clusters);
-      left = [...left, ...passed.filter((member) => this.#hasFailed(member, given, manual))];
-    } else if (clusters.some((member) => serving.includes(member.tag) && tellsHolds(member))) {
-      // The taker places the hold, unless it came up after our failure and so may not know that we had the traffic.
-      const { before } = given;
-      const sawIt = before && servingIn(before.decision, before.clusters).length > 0;
-      left = left.filter((member) => member.tag === tag && !sawIt);
-    }
-    let { holds } = record;
-    for (const member of left) {
-      if (holds.some(({ cluster, ended }) => cluster === member.tag && !ended)) continue;
-      holds = merged(holds, [this.#placer.place(member.tag, causeIn(member, given) ?? 'failed', holds)]);
-    }
-    return { holds, served };
-  }
-
-  /** A delay's hold is only for a peer that will hear of it. Any other would answer with itself meanwhile. */
-  #hasFailed(member: ClusterStanding, given: HoldCase, manual: boolean): boolean {
-    if (!causeIn(member, given)) return false;
-    if (manual) return true;
-    const { members, policy } = given;
-    const { heard, standing, holds } = member;
-    const isDeaf = !this.#options.peers.linked || heard === 'poll' || (member.policy !== undefined && !holds);
-    const isPeer = peersAmong(members, policy).some(({ tag }) => tag === member.tag);
-    return isPeer && !isDeaf && standing.reason !== 'FailbackDelay' && standing.reason !== 'GroupMemberDown';
-  }
-
   #failbacksFor({ host, policy, routes, members: clusters }: HoldCase): FailbackOrder[] {
     if (this.#bySubject.size === 0) return [];
     const covered = { host, policy, routes, clusters };
@@ -300,14 +200,6 @@ export class HostHolds {
 /** Where the clusters' Policies differ, a delay here must not end what a peer holds until a failback. */
 function keepsManualHold(member: ClusterStanding): boolean {
   return member.policy?.manualFailback === true && member.holds?.some(({ ended }) => !ended) === true;
-}
-
-/** A group also leaves a member for a drain, or for a host that is yet to be deployed there. */
-function causeIn(member: ClusterStanding, { siblings }: HoldCase): Hold['cause'] | undefined {
-  if (member.standing.reason !== 'GroupMemberDown') return causeOf(member);
-  const known = siblings?.(member.tag).filter(({ standing }) => standing.addresses.length > 0);
-  const ofHeld = ({ heard }: ClusterStanding) => (heard === 'expired' ? 'silent' : 'failed');
-  return known?.map((each) => (each.standing.reason === 'Held' ? ofHeld(each) : causeOf(each))).find(Boolean);
 }
 
 function aliveAmong(peers: readonly ClusterStanding[]): string[] {

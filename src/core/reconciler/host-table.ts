@@ -1,4 +1,4 @@
-import { sameJson, sameList } from '../../model/collections.ts';
+import { sameJson } from '../../model/collections.ts';
 import type { HostMemory } from '../../model/memory.ts';
 import { zoneOf } from '../../model/names.ts';
 import type { Policy } from '../../model/policy.ts';
@@ -8,24 +8,22 @@ import { namespaceOf } from '../../model/state.ts';
 import type { Cancel } from '../../model/time.ts';
 import { isEligible } from '../../strategies/decide.ts';
 import { withReady } from '../health/capacity.ts';
-import { isPending } from '../health/condition.ts';
 import { nextFailback } from '../health/failback.ts';
-import { alone, ledBy, together } from '../health/group.ts';
 import { combine, ineligible } from '../health/standing.ts';
-import { type HoldCase, HostHolds } from '../holds/host-holds.ts';
-import { bearingOn, type Cover, drainOf, withDrains } from '../orders/apply.ts';
+import { HostHolds } from '../holds/host-holds.ts';
+import { drainOf } from '../orders/apply.ts';
 import { owners } from './claims.ts';
-import { decisionFor, type HostName } from './decision.ts';
+import type { HostName } from './decision.ts';
 import { Departed } from './departed.ts';
-import { fallbackFits } from './evaluate-host.ts';
 import type { EvaluatedRoute, RecalledHost } from './evaluate-route.ts';
 import { Externals } from './externals.ts';
-import { fromSnapshot } from './from-snapshot.ts';
+import { fromSnapshot, needsCurrentView } from './from-snapshot.ts';
 import { Groups } from './groups.ts';
 import { evidenceOf, isUnchecked, isVouchedFor, needsNoBackend, servingOf } from './host-evidence.ts';
 import { HostOrders } from './host-orders.ts';
 import { joined, unheardIn, withLastKnown } from './members.ts';
 import type { ReconcilerOptions } from './options.ts';
+import { Outcomes } from './outcomes.ts';
 import { quorumProblems } from './quorum.ts';
 import { Revisions, revisedHolderOf } from './revision.ts';
 import type { RouteTable } from './route-table.ts';
@@ -39,8 +37,6 @@ export type Conditions = {
   readonly recalled?: boolean;
 };
 
-type HostOutcome = Pick<HostState, 'clusters' | 'decision' | 'orders' | 'rampDone' | 'beforeDrains'>;
-
 /** The names that we answer for: our routes' Standings joined with the peers', and the Decision that follows. */
 export class HostTable {
   readonly states = new Map<string, HostState>();
@@ -52,6 +48,7 @@ export class HostTable {
   readonly #wake: (host: string) => void;
   readonly #departed: Departed;
   readonly #orders: HostOrders;
+  readonly #outcomes: Outcomes;
   readonly #revisions: Revisions;
   readonly #followed = new Map<string, Policy>();
   /** Hosts that are drained, or have not served since they were deployed or undrained. */
@@ -60,8 +57,6 @@ export class HostTable {
   readonly #stale = new Set<string>();
   readonly #echoes = new Set<string>();
   readonly #failbackTimers = new Map<string, Cancel>();
-  /** For a host's first Decision, and for the one after it has placed a hold. */
-  readonly #last: { identities: readonly unknown[]; members: readonly ClusterStanding[]; outcome: HostOutcome }[] = [];
 
   constructor(options: ReconcilerOptions, routes: RouteTable, wake: (host: string) => void) {
     this.#options = options;
@@ -73,6 +68,7 @@ export class HostTable {
     this.externals = new Externals(options, wake);
     this.groups = new Groups(options.scope.tag, wake);
     this.holds = new HostHolds(options, this.states, wake);
+    this.#outcomes = new Outcomes(this.holds, this.groups, this.#orders);
   }
 
   /** An unchanged host keeps its HostState object. */
@@ -125,7 +121,8 @@ export class HostTable {
     this.externals.stop();
   }
 
-  #heldHere(name: HostName, before: HostState | undefined, { stale, ready }: Conditions): HostState | undefined {
+  #heldHere(name: HostName, before: HostState | undefined, conditions: Conditions): HostState | undefined {
+    const { stale, ready, recalled } = conditions;
     const { host, zone } = name;
     const { scope, clock, peers } = this.#options;
     const holder = namespaceOf(before?.routes[0]);
@@ -174,9 +171,10 @@ export class HostTable {
       heard: 'local',
       policy: revised.own,
     };
-    const withheld = this.#stale.has(host) && !judged.some(isVouchedFor);
     const members = joined(elsewhere, [own]);
-    const outcome = this.#decideHolding(name, {
+    const mute = recalled && needsCurrentView(policy, members);
+    const withheld = mute || (this.#stale.has(host) && !judged.some(isVouchedFor));
+    const outcome = this.#outcomes.of(name, {
       host,
       policy,
       routes: keys,
@@ -186,6 +184,7 @@ export class HostTable {
       ready,
       serving,
       withheld,
+      mute,
       neededByGroup: group.needed,
     });
     const told = outcome.clusters.find(({ heard }) => heard === 'local')?.standing;
@@ -234,64 +233,8 @@ export class HostTable {
     const externals = this.externals.of(host, policy, `cluster/${policyFrom}`, heard);
     const members = joined(this.#orders.withoutOldDrains(heard), externals.members);
     const cover = this.#orders.coverOf({ host, policy, routes: [], clusters: heard });
-    const outcome = this.#decideHolding(name, { host, policy, routes: [], members, cover, before, ready });
+    const outcome = this.#outcomes.of(name, { host, policy, routes: [], members, cover, before, ready });
     return withProblems({ host, zone, policy, policyFrom, routes: [], withheld: false, ...outcome }, externals);
-  }
-
-  #decideHolding(name: HostName, given: HoldCase) {
-    const { policy, cover, before } = given;
-    const single = policy.group
-      ? { ...given, members: alone(given.members), siblings: (tag: string) => this.groups.standingsOf(policy, tag) }
-      : given;
-    return this.holds.around(single, (members, again) =>
-      this.#decide(name, policy, members, cover, before, again ? 1 : 0),
-    );
-  }
-
-  /**
-   * Hosts behind one ingress change together and alike, so one that equals the last shares its HostOutcome. That saves
-   * deciding, and the collector's work. The `orders` benchmark needs it.
-   */
-  #decide(
-    name: HostName,
-    policy: Policy,
-    members: readonly ClusterStanding[],
-    cover: Cover,
-    before: HostState | undefined,
-    round: number,
-  ): HostOutcome {
-    if (policy.group) return this.#outcomeOf(name, policy, members, cover, before);
-    const isLive = before !== undefined && !isPending(before.decision);
-    const identities = [policy, isLive, fallbackFits(policy, name), ...cover];
-    const last = this.#last[round];
-    if (last && sameList(last.identities, identities) && sameJson(last.members, members)) return last.outcome;
-    const outcome = this.#outcomeOf(name, policy, members, cover, before);
-    this.#last[round] = { identities, members, outcome };
-    return outcome;
-  }
-
-  /** A host that no order bears on gets none of their fields. */
-  #outcomeOf(
-    name: HostName,
-    policy: Policy,
-    members: readonly ClusterStanding[],
-    cover: Cover,
-    before: HostState | undefined,
-  ): HostOutcome {
-    const drained = withDrains(members, cover);
-    const verdict = this.groups.judge(name.host, policy, drained);
-    const clusters = together(drained, verdict);
-    const shifting = this.#orders.shiftingOf(cover, policy);
-    const decision = decisionFor(name, ledBy(policy, verdict), clusters, before?.decision, shifting);
-    if (cover.length === 0) return { clusters, decision };
-    const orders = bearingOn(clusters, cover, shifting?.order);
-    return {
-      clusters,
-      decision,
-      ...(orders.length > 0 && { orders }),
-      ...(shifting?.done !== undefined && { rampDone: shifting.done }),
-      ...(drained !== members && { beforeDrains: members }),
-    };
   }
 
   /** Returns whether that changed anything. */

@@ -205,6 +205,28 @@ describe('a cluster that starts', () => {
   });
 });
 
+describe('a cluster on a snapshot', () => {
+  const recalling = (world) => {
+    world.reconciler.enterSnapshot();
+    return world;
+  };
+
+  it('places no hold until it really takes over', () => {
+    const us = recalling(site('us')).hear('eu', up(EU), linked()).start().hear('eu', down(EU), linked());
+    expect(held(us)).toEqual([]);
+    us.reconciler.leaveSnapshot(() => {});
+    expect([held(us.wait()), us.answer()]).toEqual([['eu'], [US]]);
+  });
+
+  it('does not void the hold for its silence, though its probe passes', () => {
+    const eu = recalling(site('eu', { ...MANUAL, probe: 'tcp:80' }, 'us,za'));
+    eu.probes.set(EU, { state: 'passing' });
+    eu.majoritySince = eu.clock.now();
+    eu.hear('us', up(US), linked()).hear('za', ABSENT, linked()).start().wait(10_000);
+    expect(held(eu.hear('us', up(US), linked(ON_EU)))).toEqual(['eu']);
+  });
+});
+
 describe('copies of holds', () => {
   it('join to the same in any order', () => {
     const copies = [ON_EU, { ...ON_EU, ended: true }, { ...ON_EU, serial: 5 }, { ...ON_EU, by: 'za' }];

@@ -1,0 +1,37 @@
+import type { Hold, HoldRecord } from '../../model/hold.ts';
+import type { ClusterStanding } from '../../model/standing.ts';
+import type { Clock } from '../../model/time.ts';
+import { isEligible } from '../../strategies/decide.ts';
+import { nextFailback } from '../health/failback.ts';
+import { drainOf } from '../orders/apply.ts';
+import type { HoldCase } from './case.ts';
+import { isRecovering } from './rules.ts';
+
+/** Every cluster times the delay itself, so a hold ends on time even where its end is not heard of. */
+export function delaysOf(given: HoldCase, holds: readonly Hold[], before: HoldRecord['delays'], clock: Clock) {
+  if (holds.length === 0) return undefined;
+  const { policy, members, cover, ready } = given;
+  const isHeld = (tag: string) => holds.some(({ cluster }) => cluster === tag);
+  const isFree = (member: ClusterStanding) =>
+    (isEligible(member) || member.heard === 'pending') && !isHeld(member.tag) && !drainOf(cover, member.tag);
+  const isNeeded = ({ heard }: ClusterStanding) => (heard === 'local' && given.neededByGroup) || !members.some(isFree);
+  const running: [string, number][] = [];
+  const over: string[] = [];
+  for (const member of members.filter(({ tag }) => isHeld(tag))) {
+    const serving = member.heard === 'local' ? given.serving : isRecovering(member);
+    const current = before && Object.hasOwn(before, member.tag) ? before[member.tag] : undefined;
+    const next =
+      serving === undefined
+        ? (current ?? 'failed')
+        : nextFailback(current ?? 'failed', {
+            serving,
+            excused: false,
+            delayMs: policy.failbackDelaySeconds * 1000,
+            needed: ready && member.standing.reason !== 'Drained' && isNeeded(member),
+            now: clock.now(),
+          });
+    if (next === undefined) over.push(member.tag);
+    else if (next !== 'failed') running.push([member.tag, next]);
+  }
+  return { over, running: running.length > 0 ? Object.fromEntries(running) : undefined };
+}

@@ -1,0 +1,72 @@
+import { sortedUnique } from '../../model/collections.ts';
+import type { Hold, HoldRecord } from '../../model/hold.ts';
+import type { ClusterStanding } from '../../model/standing.ts';
+import type { ReconcilerOptions } from '../reconciler/options.ts';
+import type { Decided, HoldCase } from './case.ts';
+import { peersAmong } from './gate.ts';
+import { merged } from './merge.ts';
+import type { Placer } from './placer.ts';
+import { causeOf, isUndecided, rankedAbove, servingIn, tellsHolds } from './rules.ts';
+
+/** Follows a host's traffic, and holds the members that it leaves. */
+export class Moves {
+  readonly #options: ReconcilerOptions;
+  readonly #placer: Placer;
+
+  constructor(options: ReconcilerOptions, placer: Placer) {
+    this.#options = options;
+    this.#placer = placer;
+  }
+
+  /** Who has the traffic now, and the holds after it has left those who had it. Until someone takes over, nothing has. */
+  after(given: HoldCase, { clusters, decision }: Decided, record: HoldRecord, manual: boolean): HoldRecord {
+    const { tag } = this.#options.scope;
+    const serving = servingIn(decision, clusters);
+    const isOurs = serving.includes(tag);
+    // With no memory, a member that ranks above us and cannot be heard may have had the traffic.
+    const unheard = (member: ClusterStanding) => member.heard === 'pending' || causeOf(member) === 'silent';
+    const had = record.served
+      ? clusters.filter((member) => record.served?.includes(member.tag) && member.standing.reason !== 'Drained')
+      : rankedAbove(tag, given.policy, isOurs ? clusters : []).filter(unheard);
+    if (serving.length === 0 || (isOurs && given.mute))
+      return { ...record, served: record.served && had.map((member) => member.tag) };
+
+    const served = sortedUnique([...serving, ...had.filter(isUndecided).map((member) => member.tag)]);
+    let left = had.filter((member) => this.#hasFailed(member, given, manual));
+    if (left.length === 0) return { holds: record.holds, served };
+    if (isOurs) {
+      const passed = rankedAbove(tag, given.policy, clusters);
+      left = [...left, ...passed.filter((member) => this.#hasFailed(member, given, manual))];
+    } else if (clusters.some((member) => serving.includes(member.tag) && tellsHolds(member))) {
+      // The taker places the hold, unless it came up after our failure and so may not know that we had the traffic.
+      const { before } = given;
+      const sawIt = before && servingIn(before.decision, before.clusters).length > 0;
+      left = left.filter((member) => member.tag === tag && !sawIt);
+    }
+    let { holds } = record;
+    for (const member of left) {
+      if (holds.some(({ cluster, ended }) => cluster === member.tag && !ended)) continue;
+      holds = merged(holds, [this.#placer.place(member.tag, causeIn(member, given) ?? 'failed', holds)]);
+    }
+    return { holds, served };
+  }
+
+  /** A delay's hold is only for a peer that will hear of it. Any other would answer with itself meanwhile. */
+  #hasFailed(member: ClusterStanding, given: HoldCase, manual: boolean): boolean {
+    if (!causeIn(member, given)) return false;
+    if (manual) return true;
+    const { members, policy } = given;
+    const { heard, standing, holds } = member;
+    const isDeaf = !this.#options.peers.linked || heard === 'poll' || (member.policy !== undefined && !holds);
+    const isPeer = peersAmong(members, policy).some(({ tag }) => tag === member.tag);
+    return isPeer && !isDeaf && standing.reason !== 'FailbackDelay' && standing.reason !== 'GroupMemberDown';
+  }
+}
+
+/** A group also leaves a member for a drain, or for a host that is yet to be deployed there. */
+function causeIn(member: ClusterStanding, { siblings }: HoldCase): Hold['cause'] | undefined {
+  if (member.standing.reason !== 'GroupMemberDown') return causeOf(member);
+  const known = siblings?.(member.tag).filter(({ standing }) => standing.addresses.length > 0);
+  const ofHeld = ({ heard }: ClusterStanding) => (heard === 'expired' ? 'silent' : 'failed');
+  return known?.map((each) => (each.standing.reason === 'Held' ? ofHeld(each) : causeOf(each))).find(Boolean);
+}
