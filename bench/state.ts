@@ -10,7 +10,7 @@ import { waitUntil } from '../local-playground/lab/wait.ts';
 import { cpuSeconds, inLab, percentile, range, report, timed } from './figures.ts';
 import { deploy } from './fleet.ts';
 import { untilAnswered } from './scale/sweep.ts';
-import { FAILOVER } from './scale/tenants.ts';
+import { FAILOVER, metricOf } from './scale/tenants.ts';
 
 const HOSTS = Number(process.env.STATE_HOSTS ?? 10_000);
 const ROUNDS = 3;
@@ -62,7 +62,12 @@ async function timeSiteLoss(lab: Lab, cli: string, annotations: Record<string, s
   const cpu = cpuSeconds(us.pid);
   eu.pause();
   const ms = await timed(() => untilAnswered(us, tenants, sites[1].address));
-  return { ms, cpuMs: (cpuSeconds(us.pid) - cpu) * 1000 };
+  const cpuMs = (cpuSeconds(us.pid) - cpu) * 1000;
+  if (annotations.failback) {
+    const held = await metricOf(us, 'gslb_lite_holds{.*"eu".*"manual".*}');
+    if (held !== HOSTS) throw new Error(`${held} of ${HOSTS} hosts are held`);
+  }
+  return { ms, cpuMs };
 }
 
 /** Two clusters and a witness, on default settings. */
