@@ -16,7 +16,7 @@ import { serveAnswers } from './answers.ts';
 import type { ReadingRuntime } from './runtime.ts';
 
 const NO_PROBES: Prober = {
-  watch: () => ({ current: () => ({ state: 'refused', detail: 'a witness sends no probes' }), stop() {} }),
+  watch: () => ({ current: () => ({ state: 'refused', detail: 'a witness probes only quorum hosts' }), stop() {} }),
 };
 
 /** What every replica runs: from the cache, the probes and the peers to the answers. The reconciler is not started. */
@@ -39,7 +39,12 @@ export async function startDeciding(runtime: ReadingRuntime, orders: OrderBook, 
     random: Math.random,
     signal,
   });
-  const prober = isWitness(settings) ? NO_PROBES : scheduler;
+  // Its vote makes the majority, so it must judge a silent cluster on the same evidence as the others, and as soon.
+  const witnessProber: Prober = {
+    watch: (target, onChange) =>
+      (reconciler.hosts.get(target.host)?.policy.quorum ? scheduler : NO_PROBES).watch(target, onChange),
+  };
+  const prober = isWitness(settings) ? witnessProber : scheduler;
   const peers = await startPeers({
     settings,
     dns,
@@ -57,7 +62,7 @@ export async function startDeciding(runtime: ReadingRuntime, orders: OrderBook, 
   });
   defer(() => peers.close());
 
-  const reconciler = new Reconciler({
+  const reconciler: Reconciler = new Reconciler({
     store,
     mappers,
     scope: settings,

@@ -92,7 +92,7 @@ it('is missed by doctor, and by no host', async () => {
   await soon(async () => (await dig(fleet.controller('eu').ports.dns, `none.${ZONE}`)).rcode).toBe('NXDOMAIN');
 });
 
-it('probes nothing, where a cluster probes a silent peer', async () => {
+it('probes no host without quorum, where a cluster probes a silent peer', async () => {
   await fleet.controller('w').start();
   const server = createServer((socket) => socket.destroy()).listen(0, us.address);
   onTestFinished(() => server.close());

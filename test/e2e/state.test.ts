@@ -5,7 +5,8 @@ import { setTimeout } from 'node:timers/promises';
 import { describe, expect, it, vi } from 'vitest';
 import { Fleet } from '../../local-playground/lab/fleet.ts';
 import { Lab } from '../../local-playground/lab/lab.ts';
-import { apiSites, folderSites } from '../../local-playground/lab/site.ts';
+import { freePort } from '../../local-playground/lab/ports.ts';
+import { apiSites, folderSites, WebServer } from '../../local-playground/lab/site.ts';
 import { describeWith } from '../support/requires.ts';
 import { eventually, hostOf, setReady } from './fleet-checks.ts';
 import {
@@ -35,7 +36,7 @@ function labFor({ onTestFinished }): Lab {
 }
 
 /** Two clusters on manifests, with eu serving every host. `plain` has none of the rules, and shows what they prevent. */
-async function startFleet(context, hosts, { witness = false } = {}) {
+async function startFleet(context, hosts, { witness = false, env = {} } = {}) {
   const lab = labFor(context);
   const sites = folderSites(lab, witness ? ['eu', 'us', 'witness'] : ['eu', 'us']);
   const stateOf = (tag) => join(lab.directory, tag, 'state');
@@ -44,7 +45,7 @@ async function startFleet(context, hosts, { witness = false } = {}) {
   const fleet = await Fleet.start(lab, sites, {
     linked: true,
     relayed: witness,
-    env: ({ tag }) => ({ ...SETTINGS, STATE_DIR: stateOf(tag), WITNESS_TAGS: witness ? 'witness' : undefined }),
+    env: ({ tag }) => ({ ...SETTINGS, STATE_DIR: stateOf(tag), WITNESS_TAGS: witness ? 'witness' : undefined, ...env }),
   });
   await expectLinked(fleet.controllers);
   for (const name of Object.keys(all)) await expectReplies(fleet, name, EU);
@@ -298,6 +299,24 @@ describe.concurrent('applications with state', () => {
         await expectReplies(fleet, 'db', STAYED);
       });
       expect(splits).toEqual([]);
+    });
+
+    it('move a host on its probe, without waiting for the timeout', async (context) => {
+      const env = { PEER_TIMEOUT_SECONDS: '300' };
+      const { fleet, eu, us } = await startFleet(context, {}, { witness: true, env });
+      const port = await freePort();
+      const ingresses = await Promise.all([eu, us].map((site) => new WebServer(site, port).start()));
+      for (const ingress of ingresses) context.onTestFinished(() => ingress.stop());
+      await deploy([eu, us], { db: { ...QUORUM, probe: `http:${port}/` } });
+      await expectReplies(fleet, 'db', EU);
+      const heard = async () =>
+        (await fleet.controller('witness').json('/api/v1/peers')).items.map(({ hosts }) => hosts);
+      await eventually(heard, [2, 2]);
+
+      ingresses[0].behaviour = 'frozen';
+      fleet.controller('eu').pause();
+      await expectReplies(fleet, 'db', { us: 'us' });
+      await expectReplies(fleet, 'plain', { us: 'eu' });
     });
 
     it("name one cluster when the primary's controller is frozen and thawed", async (context) => {
