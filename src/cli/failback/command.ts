@@ -24,6 +24,9 @@ async function failback(request: OrderRequest, chosen: string | undefined): Prom
     admin.get<FailbackPreview>('orders/preview', { kind: 'failback', subject, cluster });
   const typed = subjectText(subject);
 
+  const polled = known.unreached.filter(({ why }) => why === 'polled').map((peer) => peer.tag);
+  if (polled.length > 0) warn(`each polled cluster keeps its own holds: run this in ${polled.join(', ')} too`);
+
   const all = await ask();
   const empty = await coversNothing(request, all);
   if (empty) throw new Error(`${empty}. Nothing was changed`);

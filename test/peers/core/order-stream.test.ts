@@ -49,6 +49,14 @@ it.each([
   expect([nodes.us.sees('eu').heard, nodes.us.sees('eu').standing.subjects]).toEqual(['link', subjects]);
 });
 
+it('carries a failback, and learns that the peer has it', () => {
+  const { eu, us, pass } = fleet(['eu', 'us']);
+  const failback = drain({ kind: 'failback', through: [{ by: 'us', serial: 1 }] });
+  eu.setStored({ given: [failback] });
+  pass();
+  expect([us.failbacks(), eu.statuses()]).toMatchObject([[failback], [{ lacks: [] }]]);
+});
+
 it('gives a starting replica a full book before the peer counts as heard', () => {
   const { eu, us, nodes, stage } = fleet(['eu', 'us']);
   eu.setStored({ given: many(1000) });
