@@ -30,7 +30,7 @@ export class StateInvariants {
   /** The last that they agreed on for a while, unless it has been both in and out since. */
   #serving;
   #wentOut = false;
-  /** By site: `{ afterFailback, upSince, doubtedAt }`. */
+  /** By site: `{ afterFailback, upSince, downSince, doubtedAt }`. */
   #held = new Map();
   #failbacks = 0;
   #splitSince = new Map();
@@ -140,7 +140,7 @@ export class StateInvariants {
     if (!this.#connected(living) || !living.every(isWhole)) this.#agreed.since = this.#now;
     if (this.#now - this.#agreed.since < SPREAD_MS || !living.every(({ memory }) => memory.current)) return;
     if (this.#wentOut && (this.#plan.manual || this.#plan.delay)) {
-      this.#held.set(from, { afterFailback: this.#failbacks > 0 });
+      this.#held.set(from, { afterFailback: this.#failbacks > 0, doubtedAt: Number.NEGATIVE_INFINITY });
       this.checks.hold = true;
     }
     this.#serving = this.#isUp(site) ? site : undefined;
@@ -153,8 +153,11 @@ export class StateInvariants {
     for (const [site, hold] of this.#held) {
       const others = this.#servers.filter((other) => other !== site);
       // A restart of its controller is no failure of the site, so a delay runs on through it.
-      if (!site.ingressUp || site.down.size > 0) hold.upSince = undefined;
-      else if (this.#isUp(site)) hold.upSince ??= this.#now;
+      // A failure begins it again once the site has seen it and stored that.
+      const failing = !site.ingressUp || site.down.size > 0;
+      hold.downSince = failing && isWhole(site) ? (hold.downSince ?? this.#now) : undefined;
+      if (this.#now - hold.downSince > SPREAD_MS && site.memory.current) hold.upSince = undefined;
+      else if (!failing && this.#isUp(site)) hold.upSince ??= this.#now;
       const connected = this.#connected(this.#world.sites);
       const sound = others.every((other) => isWhole(other) && this.#isUp(other));
       // News of a recovery takes time, and so does a probe. A replica that starts later has no old view.
