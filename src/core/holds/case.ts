@@ -19,6 +19,8 @@ export type HoldCase = {
   readonly withheld?: boolean;
   /** We give SERVFAIL whatever is decided, so we take nothing over. */
   readonly mute?: boolean | undefined;
+  /** We have only just taken up the host, so a peer's gate may still be waiting to hear us. */
+  readonly justJoined?: boolean;
   /** This cluster could serve the host's whole group, and no other has it. */
   readonly neededByGroup?: boolean;
   /** A member as each host of the group has it. */

@@ -14,7 +14,7 @@ import { awaited, type Gate, opens, peersAmong } from './gate.ts';
 import { ending, inForce, isEndedBy, merged, NO_HOLDS } from './merge.ts';
 import { Moves } from './moves.ts';
 import { Placer } from './placer.ts';
-import { canHaveHolds, tellsHolds, withHolds } from './rules.ts';
+import { canHaveHolds, mayBeGated, tellsHolds, withHolds } from './rules.ts';
 import { changedRecords, storedRecords } from './stored.ts';
 
 /** Longer than it takes to notice that a peer has fallen silent, and than a hold is on its way. */
@@ -27,6 +27,8 @@ type Vigil = {
   gate?: Gate | undefined;
   /** Since when we have been eligible, and have said so, without a break. */
   eligibleSince?: number | undefined;
+  /** Set for a while after we took up the host with no memory, and found a peer whose gate may be shut. */
+  justJoined?: boolean;
   /** By peer, when we last stopped hearing its holds. */
   lostAt?: Record<string, number>;
 };
@@ -76,7 +78,13 @@ export class HostHolds {
     const awaits = vigil ? this.#awaited(vigil, given, failbacks) : [];
     let { served, alive } = record;
     if (vigil && !vigil.gate && given.ready) {
-      const move = this.#moves.after(given, outcome, { holds, served }, manual);
+      if (!served && members.some(mayBeGated)) this.#join(vigil, host);
+      const move = this.#moves.after(
+        vigil.justJoined ? { ...given, justJoined: true } : given,
+        outcome,
+        { holds, served },
+        manual,
+      );
       served = move.served;
       alive = manual ? aliveAmong(peersAmong(members, policy)) : undefined;
       if (move.holds !== holds) outcome = decide(withHolds(members, inForce(move.holds), manual), true);
@@ -133,6 +141,16 @@ export class HostHolds {
     }
     if (!policy.manualFailback) vigil.gate = undefined;
     return vigil;
+  }
+
+  /** A gate opens once it has heard us. A peer that says nothing even then is silent. */
+  #join(vigil: Vigil, host: string): void {
+    if (vigil.justJoined !== undefined) return;
+    vigil.justJoined = true;
+    this.#options.clock.after(STEADY_MS, () => {
+      vigil.justJoined = false;
+      if (this.#vigils.get(host) === vigil) this.#wake(host);
+    });
   }
 
   #awaited(vigil: Vigil, { members, policy }: HoldCase, failbacks: readonly FailbackOrder[]): string[] {

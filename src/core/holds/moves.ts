@@ -6,7 +6,7 @@ import type { Decided, HoldCase } from './case.ts';
 import { peersAmong } from './gate.ts';
 import { merged } from './merge.ts';
 import type { Placer } from './placer.ts';
-import { causeOf, isUndecided, rankedAbove, servingIn, tellsHolds } from './rules.ts';
+import { causeOf, isUndecided, mayBeGated, rankedAbove, servingIn, tellsHolds } from './rules.ts';
 
 /** Follows a host's traffic, and holds the members that it leaves. */
 export class Moves {
@@ -31,7 +31,8 @@ export class Moves {
     if (serving.length === 0 || (isOurs && given.mute))
       return { ...record, served: record.served && had.map((member) => member.tag) };
 
-    const served = sortedUnique([...serving, ...had.filter(isUndecided).map((member) => member.tag)]);
+    const isOpen = (member: ClusterStanding) => isUndecided(member) || isSpared(member, given);
+    const served = sortedUnique([...serving, ...had.filter(isOpen).map((member) => member.tag)]);
     let left = had.filter((member) => this.#hasFailed(member, given, manual));
     if (left.length === 0) return { holds: record.holds, served };
     if (isOurs) {
@@ -53,7 +54,7 @@ export class Moves {
 
   /** A delay's hold is only for a peer that will hear of it. Any other would answer with itself meanwhile. */
   #hasFailed(member: ClusterStanding, given: HoldCase, manual: boolean): boolean {
-    if (!causeIn(member, given)) return false;
+    if (!causeIn(member, given) || isSpared(member, given)) return false;
     if (manual) return true;
     const { members, policy } = given;
     const { heard, standing, holds } = member;
@@ -61,6 +62,10 @@ export class Moves {
     const isPeer = peersAmong(members, policy).some(({ tag }) => tag === member.tag);
     return isPeer && !isDeaf && standing.reason !== 'FailbackDelay' && standing.reason !== 'GroupMemberDown';
   }
+}
+
+function isSpared(member: ClusterStanding, { justJoined }: HoldCase): boolean {
+  return justJoined === true && mayBeGated(member);
 }
 
 /** A group also leaves a member for a drain, or for a host that is yet to be deployed there. */

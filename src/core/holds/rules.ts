@@ -29,6 +29,11 @@ export function isUndecided({ heard, standing }: ClusterStanding): boolean {
   return standing.reason === 'ProbePending' || (heard === 'pending' && standing.reason !== 'Drained');
 }
 
+/** It has told its holds and never a Standing, as a cluster does whose gate is shut. */
+export function mayBeGated({ standing, holds }: ClusterStanding): boolean {
+  return standing.reason === 'NotHeard' && holds !== undefined;
+}
+
 /** Undefined unless the member is out because it failed or vanished. */
 export function causeOf(member: ClusterStanding): Hold['cause'] | undefined {
   const { reason } = member.standing;

@@ -66,6 +66,13 @@ describe('placing a hold', () => {
     expect(held(make().hear('eu', UNHEARD, SILENT).start())).toEqual(['eu']);
   });
 
+  it.each(['link', 'relay', 'held', 'expired'])('gives a gated primary, heard as %s, time to hear us', (heard) => {
+    const joined = () => site('us').hear('eu', UNHEARD, { heard, holds: [] }).start().wait(1000);
+    const us = joined().hear('eu', up(EU), { heard: 'relay', holds: [] }).wait(60_000);
+    expect([us.answer(), held(us)]).toEqual([[EU], []]);
+    expect(held(joined().hear('eu', UNHEARD, { heard: 'expired', holds: [] }).wait(5000))).toEqual(['eu']);
+  });
+
   it('places none until someone takes over, and then the failed cluster places it', () => {
     const eu = site('eu').hear('us', down(US), linked()).start();
     eu.apply(app('eu', MANUAL, { ready: false }));
