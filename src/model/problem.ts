@@ -28,11 +28,19 @@ export type ProblemMaker<Table extends Wordings> = <Key extends keyof Table & st
 ) => Problem<ReasonOf<Key>>;
 
 export function problemsFrom<const Table extends Wordings>(table: Table): ProblemMaker<Table> {
+  // A lost site gives every host a problem, so each wording is taken apart once. Every other part is a value's name.
+  const parsed = new Map<string, { readonly reason: string; readonly parts: readonly string[] }>();
   return (key, given) => {
     const [severity, wording] = table[key] as Table[typeof key];
+    const known = parsed.get(key) ?? { reason: key.replace(/\..*/, ''), parts: wording.split(/\{(\w+)\}/) };
+    parsed.set(key, known);
     const { subject, host, ...values } = given;
-    const message = wording.replace(/\{(\w+)\}/g, (_, name: keyof typeof given) => [given[name]].flat().join(', '));
-    const reason = key.replace(/\..*/, '') as ReasonOf<typeof key>;
+    const message = known.parts.map((part, at) => (at % 2 ? textOf(given[part as keyof typeof given]) : part)).join('');
+    const reason = known.reason as ReasonOf<typeof key>;
     return { severity, reason, message, ...(subject && { subject }), ...(host && { host }), values };
   };
+}
+
+function textOf(value: unknown): string {
+  return Array.isArray(value) ? value.join(', ') : String(value ?? '');
 }

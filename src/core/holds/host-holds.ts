@@ -11,6 +11,7 @@ import type { ReconcilerOptions } from '../reconciler/options.ts';
 import type { Decided, HoldCase } from './case.ts';
 import { delaysOf } from './delays.ts';
 import { awaited, type Gate, opens, peersAmong } from './gate.ts';
+import { keepingLast } from './last-result.ts';
 import { ending, inForce, isEndedBy, merged, NO_HOLDS } from './merge.ts';
 import { Moves } from './moves.ts';
 import { Placer } from './placer.ts';
@@ -41,6 +42,8 @@ export class HostHolds {
   readonly #placer: Placer;
   readonly #moves: Moves;
   readonly #vigils = new Map<string, Vigil>();
+  readonly #withHolds = keepingLast(withHolds, sameJson);
+  readonly #withRecord = keepingLast(withRecord);
   #failbacks: readonly FailbackOrder[] = [];
   #bySubject = new Map<string, FailbackOrder[]>();
   #lastRecord: HoldRecord | undefined;
@@ -73,7 +76,7 @@ export class HostHolds {
     );
     const delays = manual ? undefined : delaysOf(given, inForce(holds), record.delays, this.#options.clock);
     if (delays) holds = ending(holds, ({ cluster }) => delays.over.includes(cluster));
-    let outcome = decide(withHolds(members, inForce(holds), manual));
+    let outcome = decide(this.#membersUnder(members, holds, manual));
 
     const awaits = vigil ? this.#awaited(vigil, given, failbacks) : [];
     let { served, alive } = record;
@@ -87,22 +90,16 @@ export class HostHolds {
       );
       served = move.served;
       alive = manual ? aliveAmong(peersAmong(members, policy)) : undefined;
-      if (move.holds !== holds) outcome = decide(withHolds(members, inForce(move.holds), manual), true);
+      if (move.holds !== holds) outcome = decide(this.#membersUnder(members, move.holds, manual), true);
       holds = move.holds;
     }
     if (vigil) this.#observe(vigil, given, outcome);
     else this.forget(host);
 
     const holdRecord = this.#shared({ holds, served, alive, delays: delays?.running }, before?.holdRecord);
-    const live = inForce(holdRecord.holds);
-    const { tag } = this.#options.scope;
-    const shut = awaits.length > 0 && wouldAnswer(tag, outcome);
-    return {
-      ...outcome,
-      holdRecord,
-      ...(live.length > 0 && { holds: live }),
-      ...(shut && { awaitsHolds: awaits, decision: awaiting(policy) }),
-    };
+    const held = this.#withRecord(outcome, holdRecord) as Outcome & HoldFields;
+    const shut = awaits.length > 0 && wouldAnswer(this.#options.scope.tag, outcome);
+    return shut ? { ...held, awaitsHolds: awaits, decision: awaiting(policy) } : held;
   }
 
   note(change: StoreChange): void {
@@ -114,6 +111,11 @@ export class HostHolds {
 
   forget(host: string): void {
     this.#vigils.delete(host);
+  }
+
+  #membersUnder(members: readonly ClusterStanding[], holds: readonly Hold[], manual: boolean) {
+    const live = inForce(holds);
+    return live.length === 0 ? members : this.#withHolds(members, live, manual);
   }
 
   /** What we knew or had stored, and its holds joined with every other copy. */
@@ -213,6 +215,11 @@ export class HostHolds {
     if (!this.#lastRecord || !sameJson(this.#lastRecord, record)) this.#lastRecord = record;
     return this.#lastRecord;
   }
+}
+
+function withRecord(outcome: Decided, holdRecord: HoldRecord): Decided & HoldFields {
+  const holds = inForce(holdRecord.holds);
+  return holds.length > 0 ? { ...outcome, holdRecord, holds } : { ...outcome, holdRecord };
 }
 
 /** Where the clusters' Policies differ, a delay here must not end what a peer holds until a failback. */

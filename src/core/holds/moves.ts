@@ -4,6 +4,7 @@ import type { ClusterStanding } from '../../model/standing.ts';
 import type { ReconcilerOptions } from '../reconciler/options.ts';
 import type { Decided, HoldCase } from './case.ts';
 import { peersAmong } from './gate.ts';
+import { keepingLast } from './last-result.ts';
 import { merged } from './merge.ts';
 import type { Placer } from './placer.ts';
 import { causeOf, isUndecided, mayBeGated, rankedAbove, servingIn, tellsHolds } from './rules.ts';
@@ -12,6 +13,7 @@ import { causeOf, isUndecided, mayBeGated, rankedAbove, servingIn, tellsHolds } 
 export class Moves {
   readonly #options: ReconcilerOptions;
   readonly #placer: Placer;
+  readonly #rankedAbove = keepingLast(rankedAbove);
 
   constructor(options: ReconcilerOptions, placer: Placer) {
     this.#options = options;
@@ -36,7 +38,7 @@ export class Moves {
     let left = had.filter((member) => this.#hasFailed(member, given, manual));
     if (left.length === 0) return { holds: record.holds, served };
     if (isOurs) {
-      const passed = rankedAbove(tag, given.policy, clusters);
+      const passed = this.#rankedAbove(tag, given.policy, clusters);
       left = [...left, ...passed.filter((member) => this.#hasFailed(member, given, manual))];
     } else if (clusters.some((member) => serving.includes(member.tag) && tellsHolds(member))) {
       // The taker places the hold, unless it came up after our failure and so may not know that we had the traffic.

@@ -272,6 +272,8 @@ function reportOf(state: HostState | undefined, stale: boolean): Report | undefi
   if (!state?.local) return undefined;
   const { clusters, local, withheld } = state;
   const policy = clusters.find(({ heard }) => heard === 'local')?.policy ?? state.policy;
-  const report = withheld ? { policy } : { policy, standing: stale ? { ...local, stale } : local };
-  return state.holdRecord ? { ...report, holds: state.holdRecord.holds } : report;
+  const holds = state.holdRecord?.holds;
+  if (withheld) return holds ? { policy, holds } : { policy };
+  const standing = stale ? { ...local, stale } : local;
+  return holds ? { policy, standing, holds } : { policy, standing };
 }

@@ -46,16 +46,17 @@ export function routeProblems(
     all.push(...held.flatMap(k8sCrdProblems));
   }
   if (all.length < 2) return all;
-  const distinct = new Map<string, Problem>();
-  for (const one of all) {
-    const key = `${one.severity} ${one.reason} ${one.message}`;
-    const other = distinct.get(key);
-    distinct.set(key, other && other.host !== one.host ? { ...one, host: undefined } : one);
+  const distinct: Problem[] = [];
+  for (const one of all.sort(compareProblems)) {
+    const other = distinct.at(-1);
+    if (!other || compareProblems(other, one) !== 0) distinct.push(one);
+    else distinct[distinct.length - 1] = other.host === one.host ? one : { ...one, host: undefined };
   }
-  return [...distinct]
-    .sort(([a], [b]) => compareText(a, b))
-    .slice(0, MAX_PROBLEMS)
-    .map(([, one]) => one);
+  return distinct.slice(0, MAX_PROBLEMS);
+}
+
+function compareProblems(a: Problem, b: Problem): number {
+  return compareText(a.severity, b.severity) || compareText(a.reason, b.reason) || compareText(a.message, b.message);
 }
 
 /** The problem of claiming the host from this namespace, when another has it. */
