@@ -1,10 +1,9 @@
-import { sortedUnique } from '../../model/collections.ts';
+import { sameList, sortedUnique } from '../../model/collections.ts';
 import type { Hold, HoldRecord } from '../../model/hold.ts';
 import type { ClusterStanding } from '../../model/standing.ts';
 import type { ReconcilerOptions } from '../reconciler/options.ts';
 import type { Decided, HoldCase } from './case.ts';
 import { peersAmong } from './gate.ts';
-import { keepingLast } from './last-result.ts';
 import { merged } from './merge.ts';
 import type { Placer } from './placer.ts';
 import { causeOf, isUndecided, mayBeGated, rankedAbove, servingIn, tellsHolds } from './rules.ts';
@@ -13,15 +12,28 @@ import { causeOf, isUndecided, mayBeGated, rankedAbove, servingIn, tellsHolds } 
 export class Moves {
   readonly #options: ReconcilerOptions;
   readonly #placer: Placer;
-  readonly #rankedAbove = keepingLast(rankedAbove);
+  #last: { readonly facts: readonly unknown[]; readonly move: HoldRecord } | undefined;
 
   constructor(options: ReconcilerOptions, placer: Placer) {
     this.#options = options;
     this.#placer = placer;
   }
 
+  /** Hosts that share an outcome share the move too, while the Placer would give them the same holds. */
+  after(given: HoldCase, outcome: Decided, record: HoldRecord, manual: boolean): HoldRecord {
+    const { policy, before, mute, justJoined, siblings } = given;
+    const batch = this.#placer.openBatch;
+    const past = [before?.decision, before?.clusters, record.holds, record.served];
+    // Each host of a group has its own `siblings`, and so shares nothing.
+    const facts = [outcome, policy, manual, mute, justJoined, siblings, batch, this.#options.peers.linked, ...past];
+    if (this.#last && sameList(this.#last.facts, facts)) return this.#last.move;
+    const move = this.#moveOf(given, outcome, record, manual);
+    if (move.holds === record.holds || (batch && batch === this.#placer.openBatch)) this.#last = { facts, move };
+    return move;
+  }
+
   /** Who has the traffic now, and the holds after it has left those who had it. Until someone takes over, nothing has. */
-  after(given: HoldCase, { clusters, decision }: Decided, record: HoldRecord, manual: boolean): HoldRecord {
+  #moveOf(given: HoldCase, { clusters, decision }: Decided, record: HoldRecord, manual: boolean): HoldRecord {
     const { tag } = this.#options.scope;
     const serving = servingIn(decision, clusters);
     const isOurs = serving.includes(tag);
@@ -38,7 +50,7 @@ export class Moves {
     let left = had.filter((member) => this.#hasFailed(member, given, manual));
     if (left.length === 0) return { holds: record.holds, served };
     if (isOurs) {
-      const passed = this.#rankedAbove(tag, given.policy, clusters);
+      const passed = rankedAbove(tag, given.policy, clusters);
       left = [...left, ...passed.filter((member) => this.#hasFailed(member, given, manual))];
     } else if (clusters.some((member) => serving.includes(member.tag) && tellsHolds(member))) {
       // The taker places the hold, unless it came up after our failure and so may not know that we had the traffic.

@@ -21,6 +21,11 @@ export class Placer {
     this.#clock = clock;
   }
 
+  /** The same object for as long as like holds are the same objects. */
+  get openBatch(): object | undefined {
+    return this.#batch && Math.abs(this.#clock.now() - this.#batch.at) <= SHARED_MS ? this.#batch : undefined;
+  }
+
   /** Later holds get a higher serial than these. */
   outbid(marks: readonly HoldMark[]): void {
     for (const { by, serial } of marks) {
