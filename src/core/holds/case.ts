@@ -24,7 +24,7 @@ export type HoldCase = {
   /** This cluster could serve the host's whole group, and no other has it. */
   readonly neededByGroup?: boolean;
   /** A member as each host of the group has it. */
-  readonly siblings?: (tag: string) => readonly ClusterStanding[];
+  readonly siblings?: (tag: string) => readonly { readonly host: string; readonly member: ClusterStanding }[];
 };
 
 export type Decided = Pick<HostState, 'clusters' | 'decision'>;

@@ -53,7 +53,7 @@ export class HostHolds {
     this.#states = states;
     this.#wake = wake;
     this.#placer = new Placer(options.scope.tag, options.clock);
-    this.#moves = new Moves(options, this.#placer);
+    this.#moves = new Moves(options, this.#placer, (host, tag) => this.#isHeld(host, tag));
     options.orders?.subscribe(() => this.#readFailbacks());
     this.#readFailbacks();
   }
@@ -191,7 +191,20 @@ export class HostHolds {
     }
   }
 
-  #failbacksFor({ host, policy, routes, members: clusters }: HoldCase): FailbackOrder[] {
+  /** A Standing says `Held` until its host is decided again, both there and here. A failback counts before that. */
+  #isHeld(host: string, tag: string): boolean {
+    const state = this.#states.get(host);
+    if (!state?.holds) return false;
+    const failbacks = this.#failbacksFor({ ...state, members: state.clusters });
+    return state.holds.some((hold) => hold.cluster === tag && !failbacks.some((order) => isEndedBy(order, hold)));
+  }
+
+  #failbacksFor({
+    host,
+    policy,
+    routes,
+    members: clusters,
+  }: Pick<HoldCase, 'host' | 'policy' | 'routes' | 'members'>): FailbackOrder[] {
     if (this.#bySubject.size === 0) return [];
     const covered = { host, policy, routes, clusters };
     return subjectsOf(covered).flatMap((subject) => this.#bySubject.get(subject) ?? []);

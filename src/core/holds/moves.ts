@@ -13,10 +13,12 @@ export class Moves {
   readonly #options: ReconcilerOptions;
   readonly #placer: Placer;
   #last: { readonly facts: readonly unknown[]; readonly move: HoldRecord } | undefined;
+  readonly #isHeld: (host: string, tag: string) => boolean;
 
-  constructor(options: ReconcilerOptions, placer: Placer) {
+  constructor(options: ReconcilerOptions, placer: Placer, isHeld: (host: string, tag: string) => boolean) {
     this.#options = options;
     this.#placer = placer;
+    this.#isHeld = isHeld;
   }
 
   /** Hosts that share an outcome share the move too, while the Placer would give them the same holds. */
@@ -61,14 +63,14 @@ export class Moves {
     let { holds } = record;
     for (const member of left) {
       if (holds.some(({ cluster, ended }) => cluster === member.tag && !ended)) continue;
-      holds = merged(holds, [this.#placer.place(member.tag, causeIn(member, given) ?? 'failed', holds)]);
+      holds = merged(holds, [this.#placer.place(member.tag, this.#causeIn(member, given) ?? 'failed', holds)]);
     }
     return { holds, served };
   }
 
   /** A delay's hold is only for a peer that will hear of it. Any other would answer with itself meanwhile. */
   #hasFailed(member: ClusterStanding, given: HoldCase, manual: boolean): boolean {
-    if (!causeIn(member, given) || isSpared(member, given)) return false;
+    if (!this.#causeIn(member, given) || isSpared(member, given)) return false;
     if (manual) return true;
     const { members, policy } = given;
     const { heard, standing, holds } = member;
@@ -76,16 +78,21 @@ export class Moves {
     const isPeer = peersAmong(members, policy).some(({ tag }) => tag === member.tag);
     return isPeer && !isDeaf && standing.reason !== 'FailbackDelay' && standing.reason !== 'GroupMemberDown';
   }
+
+  /** A group also leaves a member for a drain, for a host that is yet to be deployed there, or for a hold just ended. */
+  #causeIn(member: ClusterStanding, { siblings }: HoldCase): Hold['cause'] | undefined {
+    if (member.standing.reason !== 'GroupMemberDown') return causeOf(member);
+    return siblings?.(member.tag)
+      .filter((sibling) => sibling.member.standing.addresses.length > 0)
+      .map(({ host, member: there }) => {
+        if (there.standing.reason !== 'Held') return causeOf(there);
+        if (there.heard === 'expired') return 'silent';
+        return this.#isHeld(host, there.tag) ? 'failed' : undefined;
+      })
+      .find(Boolean);
+  }
 }
 
 function isSpared(member: ClusterStanding, { justJoined }: HoldCase): boolean {
   return justJoined === true && mayBeGated(member);
-}
-
-/** A group also leaves a member for a drain, or for a host that is yet to be deployed there. */
-function causeIn(member: ClusterStanding, { siblings }: HoldCase): Hold['cause'] | undefined {
-  if (member.standing.reason !== 'GroupMemberDown') return causeOf(member);
-  const known = siblings?.(member.tag).filter(({ standing }) => standing.addresses.length > 0);
-  const ofHeld = ({ heard }: ClusterStanding) => (heard === 'expired' ? 'silent' : 'failed');
-  return known?.map((each) => (each.standing.reason === 'Held' ? ofHeld(each) : causeOf(each))).find(Boolean);
 }

@@ -64,9 +64,11 @@ export class Groups {
   }
 
   /** The member as each host of the Policy's group has it. */
-  standingsOf(policy: Policy, tag: string): ClusterStanding[] {
+  standingsOf(policy: Policy, tag: string): { host: string; member: ClusterStanding }[] {
     const hosts = this.#byKey.get(groupKey(policy) ?? '')?.hosts.values() ?? [];
-    return [...hosts].flatMap(({ members }) => members.filter((member) => member.tag === tag));
+    return [...hosts].flatMap(({ host, members }) =>
+      members.filter((member) => member.tag === tag).map((member) => ({ host, member })),
+    );
   }
 
   /** To be given each host once it is decided, or gone. It adds what is wrong with its group. */

@@ -220,6 +220,16 @@ describe('a group with failback: manual', () => {
     expect(sites.order(failback).answers).toBe('eu,eu');
   });
 
+  it('comes together, with no new hold, when a failback ends holds that had split it', () => {
+    const sites = new Sites({ db: manual, web: manual }).wait(10_000).pods('eu', 'db', false).pods('eu', 'db', true);
+    const failback = (subject) => sites.order({ kind: 'failback', subject, through: marksOf(heldIn(sites)) });
+    failback(`host/${hostOf('web')}`)
+      .pods('us', 'web', false)
+      .pods('us', 'web', true);
+    expect([sites.answers, heldIn(sites).map(({ cluster }) => cluster)]).toEqual(['us,eu', ['eu', 'us']]);
+    expect([failback('group/default/shop').answers, heldIn(sites)]).toEqual(['eu,eu', []]);
+  });
+
   it('is not held for the drain of one host', () => {
     const drain = { subject: `host/${hostOf('db')}`, cluster: 'eu' };
     const sites = new Sites({ db: manual, web: manual }).wait(10_000).order(drain);
