@@ -1,6 +1,8 @@
+import ipaddr from 'ipaddr.js';
 import type { Zone } from '../../model/names.ts';
 import type { Phase } from '../../model/state.ts';
 import { CLASS, FLAG, RCODE, type Rcode, TYPE } from '../wire/constants.ts';
+import { ipBytes } from '../wire/ip.ts';
 import { isLocalTargets } from '../wire/names.ts';
 import { type Query, readQuery } from '../wire/query.ts';
 import { ReplyWriter, type Transport } from '../wire/reply.ts';
@@ -19,8 +21,11 @@ export type AuthorityOptions = {
   readonly random: () => number;
 };
 
-/** Turns a packet from an IP address into its reply, or into none. */
-export type Respond = (packet: Buffer, source: string, transport: Transport) => Buffer | undefined;
+/**
+ * Answers the first `size` bytes of `packet`, which came from an address of 4 or 16 bytes. The reply is written at the
+ * start of `reply`, which has room for the transport's largest. Gives its length, or 0 for none, and keeps no buffer.
+ */
+export type Respond = (packet: Buffer, size: number, source: Uint8Array, transport: Transport, reply: Buffer) => number;
 
 /** RFC 6895 section 3.1: types from here up to ANY name no data. */
 const FIRST_META_TYPE = 128;
@@ -51,12 +56,15 @@ export class Authority {
     this.#lookup.unsure = unsure;
   }
 
+  readonly answer: Respond = (packet, size, source, transport, reply) =>
+    this.respond(packet.subarray(0, size), ipaddr.fromByteArray([...source]).toString(), transport)?.copy(reply) ?? 0;
+
   respond(packet: Buffer, source: string, transport: Transport): Buffer | undefined {
     const query = readQuery(packet);
     if (!query) return undefined;
     const isPoll = query.question !== undefined && isLocalTargets(query.question.name);
     // The handshake has proved a TCP client's address.
-    const verdict = transport === 'udp' ? this.limiter.admit(source, isPoll) : 'answer';
+    const verdict = transport === 'udp' ? this.limiter.admit(Uint8Array.from(ipBytes(source)), isPoll) : 'answer';
     if (verdict === 'drop') {
       this.counters.dropped++;
       return undefined;

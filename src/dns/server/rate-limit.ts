@@ -1,6 +1,6 @@
 // Response rate limiting: a forged source address must not turn us into an amplifier aimed at its owner.
 import ipaddr from 'ipaddr.js';
-import { ipBytes, packIp } from '../wire/ip.ts';
+import { packIp } from '../wire/ip.ts';
 import type { Bytes } from '../wire/names.ts';
 
 /** `slip` is an empty reply with TC. It is no larger than the query, and sends a real client to TCP. */
@@ -50,9 +50,8 @@ export class RateLimiter {
   }
 
   /** A poll is never dropped, because a peer's polls may leave its cluster from an address that we do not know. */
-  admit(address: string, isPoll: boolean): RateRuling {
+  admit(bytes: Uint8Array, isPoll: boolean): RateRuling {
     if (this.#interval === 0) return 'answer';
-    const bytes = ipBytes(address);
     for (const network of this.#exempt) if (contains(network, bytes)) return 'answer';
     if (isPoll && this.#peers.has(String.fromCharCode(...bytes))) return 'answer';
     const slot = this.#slotOf(bytes);
@@ -67,7 +66,7 @@ export class RateLimiter {
     return this.#slipNext[slot] ? 'slip' : 'drop';
   }
 
-  #slotOf(bytes: readonly number[]): number {
+  #slotOf(bytes: Uint8Array): number {
     const length = bytes.length === 4 ? IPV4_PREFIX_BYTES : IPV6_PREFIX_BYTES;
     let hash = this.#seed;
     for (let at = 0; at < length; at++) {
@@ -84,7 +83,7 @@ function parseNetwork(text: string): ExemptNetwork {
   return { bytes, bits: bits ?? bytes.length * 8 };
 }
 
-function contains({ bytes, bits }: ExemptNetwork, address: readonly number[]): boolean {
+function contains({ bytes, bits }: ExemptNetwork, address: Uint8Array): boolean {
   if (bytes.length !== address.length) return false;
   for (let at = 0; at * 8 < bits; at++) {
     const ignored = Math.max(0, (at + 1) * 8 - bits);

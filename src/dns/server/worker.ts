@@ -37,13 +37,13 @@ async function serve(port: MessagePort, { settings, zones, pulse, ownsProcess }:
   if (settings.geoip) await watchGeo(settings.geoip, settings.locations, authority, stop.signal);
 
   const onError = errorLog();
-  const respond: Respond = (packet, source, transport) => {
+  const respond: Respond = (packet, size, source, transport, reply) => {
     try {
-      return authority.respond(packet, source, transport);
+      return authority.answer(packet, size, source, transport, reply);
     } catch (error) {
       // One packet must never stop the service.
       onError(error);
-      return undefined;
+      return 0;
     }
   };
   const listeners = await listen({ ...settings, idleMs: TCP_IDLE_MS, respond, onError });

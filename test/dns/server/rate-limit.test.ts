@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { ipBytes } from '../../../src/dns/wire/ip.ts';
 import { authorityWith, serving } from '../support/authority.ts';
 import { header, query } from '../support/packets.ts';
 
@@ -94,7 +95,7 @@ it('does not forget a flooded prefix when 200,000 others come, and answers nearl
   let answered = 0;
   for (let prefix = 0; prefix < 200_000; prefix++) {
     const source = `${1 + (prefix >> 16)}.${(prefix >> 8) & 0xff}.${prefix & 0xff}.1`;
-    if (authority.limiter.admit(source, false) === 'answer') answered++;
+    if (authority.limiter.admit(Uint8Array.from(ipBytes(source)), false) === 'answer') answered++;
   }
   expect(answered).toBeGreaterThan(199_500);
   expect(burst(10, '198.51.100.1').answered).toBe(0);

@@ -1,6 +1,7 @@
 // DNS over TCP, by RFC 7766.
 import type { Socket } from 'node:net';
-import { HEADER_SIZE } from '../../wire/constants.ts';
+import { HEADER_SIZE, MAX_TCP_SIZE } from '../../wire/constants.ts';
+import { ipBytes } from '../../wire/ip.ts';
 import type { Respond } from '../authority.ts';
 
 export type TcpOptions = { readonly respond: Respond; readonly maxConnections: number; readonly idleMs: number };
@@ -11,6 +12,7 @@ const MAX_TCP_QUERY_SIZE = 4096;
 const QUERIES_PER_TURN = 32;
 const CLOSING_MS = 1000;
 const NOTHING: Buffer = Buffer.alloc(0);
+const REPLY = Buffer.alloc(MAX_TCP_SIZE);
 
 /** The open connections of every listener, under one limit. */
 export class TcpConnections {
@@ -52,7 +54,7 @@ export class TcpConnections {
 
 class ClientConnection {
   readonly socket: Socket;
-  readonly #source: string;
+  readonly #source: Uint8Array;
   readonly #respond: Respond;
   readonly #onQuery: () => void;
   /** Only a whole query puts it off, so trickled bytes keep nothing open (RFC 7766 section 6.2.3). */
@@ -63,7 +65,7 @@ class ClientConnection {
 
   constructor(socket: Socket, { respond, idleMs }: TcpOptions, onQuery: () => void) {
     this.socket = socket;
-    this.#source = socket.remoteAddress ?? '0.0.0.0';
+    this.#source = Uint8Array.from(ipBytes(socket.remoteAddress ?? '0.0.0.0'));
     this.#respond = respond;
     this.#onQuery = onQuery;
     this.#idle = setTimeout(() => socket.destroy(), idleMs);
@@ -118,8 +120,8 @@ class ClientConnection {
     const size = this.#unread.readUInt16BE(0);
     if (size < HEADER_SIZE || size > MAX_TCP_QUERY_SIZE) return this.#giveUp();
     if (this.#unread.length < 2 + size) return false;
-    const reply = this.#respond(this.#unread.subarray(2, 2 + size), this.#source, 'tcp');
-    if (!reply) return this.#giveUp();
+    const reply = REPLY.subarray(0, this.#respond(this.#unread.subarray(2), size, this.#source, 'tcp', REPLY));
+    if (reply.length === 0) return this.#giveUp();
     this.#unread = this.#unread.length === 2 + size ? NOTHING : this.#unread.subarray(2 + size);
     const framed = Buffer.allocUnsafe(2 + reply.length);
     framed.writeUInt16BE(reply.length);

@@ -2,6 +2,8 @@ import { createSocket, type SocketOptions } from 'node:dgram';
 import { once } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
 import { type HostPort, isIpv6 } from '../../../model/addresses.ts';
+import { MAX_UDP_SIZE } from '../../wire/constants.ts';
+import { ipBytes } from '../../wire/ip.ts';
 import type { Respond } from '../authority.ts';
 
 /** Rides out a pause of the thread. The kernel grants at most `net.core.rmem_max`. */
@@ -17,6 +19,7 @@ const lookup: SocketOptions['lookup'] = (address, _options, callback) => callbac
 
 export async function listenUdp({ host, port }: HostPort, respond: Respond, onError: (error: Error) => void) {
   const socket = createSocket({ type: isIpv6(host) ? 'udp6' : 'udp4', ipv6Only: isIpv6(host), lookup });
+  const reply = Buffer.alloc(MAX_UDP_SIZE);
   let received = 0;
   let congested = false;
   socket.on('message', (packet, from) => {
@@ -24,8 +27,8 @@ export async function listenUdp({ host, port }: HostPort, respond: Respond, onEr
     if (++received % QUEUE_CHECK_INTERVAL === 0) congested = socket.getSendQueueCount() > MAX_QUEUED_REPLIES;
     if (congested) congested = socket.getSendQueueCount() > MAX_QUEUED_REPLIES;
     if (congested || SILENT_PORTS.has(from.port)) return;
-    const reply = respond(packet, from.address, 'udp');
-    if (reply) socket.send(reply, from.port, from.address);
+    const size = respond(packet, packet.length, Uint8Array.from(ipBytes(from.address)), 'udp', reply);
+    if (size > 0) socket.send(Buffer.from(reply.subarray(0, size)), from.port, from.address);
   });
 
   const listening = once(socket, 'listening');

@@ -19,7 +19,7 @@ async function start(options: Partial<ListenOptions> = {}) {
   });
   const listeners = await listen({
     addresses: [{ host: '127.0.0.1', port: 0 }],
-    respond: (...packet) => authority.respond(...packet),
+    respond: authority.answer,
     maxConnections: 10,
     idleMs: 120_000,
     onError: (error) => expect.unreachable(error.message),
