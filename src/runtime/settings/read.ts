@@ -105,6 +105,8 @@ function readDns(reader: Reader): DnsSettings {
     rateLimit: reader.get('DNS_RATE_LIMIT', value.integer(0, 1_000_000)),
     rateLimitExempt: reader.get('DNS_RATE_LIMIT_EXEMPT', value.listOf(value.cidr)),
     maxConnections: reader.get('DNS_MAX_CONNECTIONS', value.integer(1, 100_000)),
+    threads: reader.optional('DNS_THREADS', value.integer(1, 16)),
+    transport: reader.get('DNS_TRANSPORT', value.oneOf('auto', 'batched', 'dgram')),
     geoip: database ? { database, fields: reader.get('GEOIP_FIELDS', value.listOf(value.text)) } : undefined,
     locations: reader.optional('CLUSTER_LOCATIONS', value.locations),
   };

@@ -52,6 +52,10 @@ export type DnsSettings = {
   readonly rateLimit: number;
   readonly rateLimitExempt: readonly string[];
   readonly maxConnections: number;
+  /** Left out, it follows from the cores and the CPU limit. */
+  readonly threads?: number;
+  /** Left out, `auto`. */
+  readonly transport?: 'auto' | 'batched' | 'dgram';
   readonly geoip?: { readonly database: string; readonly fields: readonly string[] };
   readonly locations?: Locations;
 };
