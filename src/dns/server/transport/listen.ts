@@ -8,6 +8,18 @@ import { listenUdp } from './udp.ts';
 type DnsListenOptions = TcpOptions & {
   readonly addresses: readonly HostPort[];
   readonly onError: (error: Error) => void;
+  /** `auto`, the default, is `batched` where that can load. */
+  readonly transport?: 'auto' | 'batched' | 'dgram';
+  /** Among the threads on one port. A `further` one serves only UDP, at the addresses that the `first` was given. */
+  readonly role?: 'alone' | 'first' | 'further';
+};
+
+type DnsListeners = {
+  readonly addresses: HostPort[];
+  readonly transport: 'batched' | 'dgram';
+  /** Why `auto` came to `dgram`. */
+  readonly why?: string;
+  close(): Promise<void>;
 };
 
 type DnsListener = { readonly address: HostPort; close(): Promise<void> };
@@ -22,7 +34,7 @@ const HINTS: Readonly<Record<string, string>> = {
 };
 
 /** Listens on UDP and TCP at each address, or at none. `0.0.0.0` and `::` each stand for both families. */
-export async function listen(options: DnsListenOptions) {
+export async function listen(options: DnsListenOptions): Promise<DnsListeners> {
   const connections = new TcpConnections(options);
   const listeners: DnsListener[] = [];
   async function close(): Promise<void> {
@@ -40,7 +52,7 @@ export async function listen(options: DnsListenOptions) {
       throw new Error(`cannot listen for DNS on ${text}: ${cause}. Set DNS_ADDRESS to another address, or to off`);
     }
   }
-  return { addresses: listeners.map(({ address }) => address), close };
+  return { addresses: listeners.map(({ address }) => address), transport: 'dgram', close };
 }
 
 /** With port 0 the system picks one that is free for the first socket, which may be taken for another. */
