@@ -68,7 +68,7 @@ describeWith(['release'], 'beside the release', () => {
       );
       for (const { reason } of decisions) seen.add(reason);
     }
-    expect(DECISION_REASONS.filter((reason) => !seen.has(reason))).toEqual(['Nearest']);
+    expect(DECISION_REASONS.filter((reason) => !seen.has(reason))).toEqual(['Nearest', 'Shifted', 'FromSnapshot']);
   });
 
   it('what it stored as valid still opens, with a mistake in a key that it never read', async () => {

@@ -39,11 +39,12 @@ export class Moves {
     const { tag } = this.#options.scope;
     const serving = servingIn(decision, clusters);
     const isOurs = serving.includes(tag);
-    // With no memory, a member that ranks above us and cannot be heard may have had the traffic.
+    // With no memory, a member that ranks above us and cannot be heard may have had the traffic. Under a delay that
+    // is too little: a new cluster, which its peers do not list yet, would hold a healthy primary.
     const unheard = (member: ClusterStanding) => member.heard === 'pending' || causeOf(member) === 'silent';
     const had = record.served
       ? clusters.filter((member) => record.served?.includes(member.tag) && member.standing.reason !== 'Drained')
-      : rankedAbove(tag, given.policy, isOurs ? clusters : []).filter(unheard);
+      : rankedAbove(tag, given.policy, isOurs && manual ? clusters : []).filter(unheard);
     if (serving.length === 0 || (isOurs && given.mute))
       return { ...record, served: record.served && had.map((member) => member.tag) };
 

@@ -37,6 +37,11 @@ const failback = (world, holds = state(world).holds ?? []) =>
   world.order({ kind: 'failback', through: marksOf(holds) });
 
 describe('placing a hold', () => {
+  it('is not done under a delay by a new cluster that has never heard the primary', () => {
+    const world = site('us', DELAY).hear('eu', UNHEARD, SILENT).start();
+    expect([state(world).decision.reason, held(world)]).toEqual(['Failover', []]);
+  });
+
   it.each([
     ['fails', down(EU), linked()],
     ['vanishes', up(EU), SILENT],
@@ -59,11 +64,8 @@ describe('placing a hold', () => {
     for (const us of [drained, shifted, fresh]) expect([us.answer(), held(us)]).toEqual([[US], []]);
   });
 
-  it.each([
-    ['restarted', () => standby(DELAY).successor()],
-    ['started', () => site('us', DELAY)],
-  ])('places it when the placer %s after the primary vanished', (_, make) => {
-    expect(held(make().hear('eu', UNHEARD, SILENT).start())).toEqual(['eu']);
+  it('places it when the placer restarted after the primary vanished', () => {
+    expect(held(standby(DELAY).successor().hear('eu', UNHEARD, SILENT).start())).toEqual(['eu']);
   });
 
   it.each(['link', 'relay', 'held', 'expired'])('gives a gated primary, heard as %s, time to hear us', (heard) => {
