@@ -102,6 +102,7 @@ async function assemble(
     ...runtime,
     store: snapshots?.store ?? store,
     restoredHolds: (host: string) => snapshots?.holds.get(host),
+    isLeader: (): boolean => writing.isLeader(),
   };
   const orders = startOrders(reading, source);
   const deciding = await startDeciding(reading, orders.book, tracing);

@@ -72,6 +72,7 @@ export async function startDeciding(runtime: ReadingRuntime, orders: OrderBook, 
     peers,
     orders,
     restoredHolds: runtime.restoredHolds,
+    isLeader: runtime.isLeader,
     around: tracing && ((work, waiting) => tracing.span('reconcile', waiting, work)),
   });
   defer(() => reconciler.stop());

@@ -25,6 +25,7 @@ export type Runtime = Pick<Lifecycle, 'fail' | 'defer'> & {
 export type ReadingRuntime = Omit<Runtime, 'store'> & {
   readonly store: Store;
   readonly restoredHolds?: (host: string) => HoldRecord | undefined;
+  readonly isLeader?: () => boolean;
 };
 
 /** The order in which a controller stops: unready, then the Lease, then after the delay everything else. */

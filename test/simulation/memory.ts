@@ -22,6 +22,10 @@ export class Memory {
     return this.#stored.values();
   }
 
+  isLedBy(replica) {
+    return replica === this.#leader;
+  }
+
   forget() {
     this.#stored = new Map();
   }

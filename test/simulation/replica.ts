@@ -82,6 +82,7 @@ export class Replica {
       clock: process,
       prober,
       peers: this.fleet,
+      isLeader: () => site.memory.isLedBy(this),
       orders: sabotage.view ?? this.book,
     });
     const responder = {

@@ -6,6 +6,8 @@ export const DELAY_MS = 3000;
 const PRIMARY_LOSSES = ['crash', 'crash', 'vanish', 'fail'];
 /** A wait for a condition ends after this long, whether or not it has come. */
 const PATIENCE_MS = { moved: 6000, held: 9000, linked: 12_000, mended: 12_000, home: 20_000, rest: 20_000 };
+/** A hold that only a second replica knows lapses after this long. */
+const UNSHARED_MS = 30_000;
 const MANUAL = { failback: 'manual' };
 const QUORUM = { quorum: 'true' };
 const DELAY = { 'failback-delay-seconds': `${DELAY_MS / 1000}` };
@@ -113,13 +115,14 @@ export function drawSteps(random, plan) {
   const opening = { ...once('home', random.between(0, 500)), ...(quorum ? partition() : lose()) };
   const again = manual && random.chance(0.25) ? [{ ...once('linked', 100), ...failback() }, ...lossAndReturn()] : [];
   const holding = delay || (manual && (!quorum || random.chance(0.5)));
+  const lapseMs = manual && sites.some(({ tag, replicas }) => replicas > 1 && order.includes(tag)) ? UNSHARED_MS : 0;
   return [
     ...(holding
       ? [...lossAndReturn(), ...again, ...some(0, 2)]
       : [opening, ...(random.chance(0.6) ? [{ ...once('moved'), fault: 'nothing' }] : []), ...some(2, 4)]),
     { waitMs: random.between(0, quorum ? 4000 : 1500), fault: 'mendState' },
     ...(manual ? [{ ...once('mended', 600), ...failback() }] : []),
-    { ...once('rest'), fault: 'nothing' },
+    { ...once('rest'), patienceMs: Math.max(PATIENCE_MS.rest, lapseMs + 5000), fault: 'nothing' },
   ];
 }
 

@@ -17,6 +17,8 @@ export type HoldCase = {
   /** Our own health, whatever drains and delays make of it. */
   readonly serving?: boolean | undefined;
   readonly withheld?: boolean;
+  /** We may be missing what the leader stores. */
+  readonly stale?: boolean;
   /** We give SERVFAIL whatever is decided, so we take nothing over. */
   readonly mute?: boolean | undefined;
   /** We have only just taken up the host, so a peer's gate may still be waiting to hear us. */

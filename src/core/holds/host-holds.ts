@@ -17,6 +17,7 @@ import { Moves } from './moves.ts';
 import { Placer } from './placer.ts';
 import { canHaveHolds, mayBeGated, tellsHolds, withHolds } from './rules.ts';
 import { changedRecords, storedRecords } from './stored.ts';
+import { UnsharedHolds } from './unshared.ts';
 
 /** Longer than it takes to notice that a peer has fallen silent, and than a hold is on its way. */
 const STEADY_MS = 5000;
@@ -41,6 +42,7 @@ export class HostHolds {
   readonly #wake: (host: string) => void;
   readonly #placer: Placer;
   readonly #moves: Moves;
+  readonly #unshared: UnsharedHolds;
   readonly #vigils = new Map<string, Vigil>();
   readonly #withHolds = keepingLast(withHolds, sameJson);
   readonly #withRecord = keepingLast(withRecord);
@@ -54,6 +56,7 @@ export class HostHolds {
     this.#wake = wake;
     this.#placer = new Placer(options.scope.tag, options.clock);
     this.#moves = new Moves(options, this.#placer, (host, tag) => this.#isHeld(host, tag));
+    this.#unshared = new UnsharedHolds(options, wake);
     options.orders?.subscribe(() => this.#readFailbacks());
     this.#readFailbacks();
   }
@@ -111,6 +114,7 @@ export class HostHolds {
 
   forget(host: string): void {
     this.#vigils.delete(host);
+    this.#unshared.forget(host);
   }
 
   #membersUnder(members: readonly ClusterStanding[], holds: readonly Hold[], manual: boolean) {
@@ -119,7 +123,8 @@ export class HostHolds {
   }
 
   /** What we knew or had stored, and its holds joined with every other copy. */
-  #gather({ host, routes, members, before }: HoldCase): { record: HoldRecord; heard: readonly Hold[] } {
+  #gather(given: HoldCase): { record: HoldRecord; heard: readonly Hold[] } {
+    const { host, routes, members, before } = given;
     const { store, restoredHolds } = this.#options;
     const stored = storedRecords(store, host, routes);
     const isNew = !before?.holdRecord || (!before.local && routes.length > 0);
@@ -128,7 +133,9 @@ export class HostHolds {
     let told = merged(NO_HOLDS, restored?.holds);
     for (const { holds } of stored) told = merged(told, holds);
     for (const { holds } of members) told = merged(told, holds);
-    const known = this.#placer.yielding(before?.holdRecord?.holds ?? NO_HOLDS, told);
+    let known = this.#placer.yielding(before?.holdRecord?.holds ?? NO_HOLDS, told);
+    if (stored.length > 0) known = this.#unshared.without(known, told, given);
+    else this.#unshared.forget(host);
     const heard = merged(known, told);
     if (heard !== known) this.#placer.outbid(heard);
     return { record, heard };

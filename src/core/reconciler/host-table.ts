@@ -184,6 +184,7 @@ export class HostTable {
       ready,
       serving,
       withheld,
+      stale,
       mute,
       neededByGroup: group.needed,
     });

@@ -43,6 +43,8 @@ export type ReconcilerOptions = {
   readonly orders?: OrderView;
   /** A host's `holdRecord` as a snapshot has it. It is asked for when the host appears, and joins what the DNSEndpoint has. */
   readonly restoredHolds?: (host: string) => HoldRecord | undefined;
+  /** Whether this replica is the one that stores holds. Absent where there is no other. */
+  readonly isLeader?: () => boolean;
   /** Runs one slice of work, for tracing. */
   readonly around?: (work: () => void, waiting: { routes: number; hosts: number }) => void;
 };

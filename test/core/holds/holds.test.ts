@@ -185,6 +185,47 @@ describe('the end of a hold', () => {
   });
 });
 
+describe('a hold for a failure that the leader missed', () => {
+  const storing = (world, leader) => {
+    world.store.put(DNS_ENDPOINT, leader.successor().store.list(DNS_ENDPOINT)[0]);
+    return world.wait();
+  };
+  const following = (world) => Object.assign(storing(world, world), { leads: false });
+  const follower = () => following(standby()).hear('eu', down(EU), linked()).hear('eu', up(EU), linked());
+
+  it('lapses after 30 s, and comes back with any copy', () => {
+    const us = follower();
+    const { holds } = state(us);
+    expect(us.wait(29_000).answer()).toEqual([US]);
+    expect([us.wait(1000).answer(), state(us).holdRecord.holds]).toEqual([[EU], []]);
+    expect(us.hear('eu', up(EU), linked(...holds)).answer()).toEqual([US]);
+  });
+
+  it('lapses in the held cluster too', () => {
+    const eu = following(site('eu').hear('us', down(US), linked()).start());
+    eu.apply(app('eu', MANUAL, { ready: false })).hear('us', up(US), linked());
+    expect(eu.apply(app('eu', MANUAL)).answer()).toEqual([US]);
+    expect(eu.wait(30_000).answer()).toEqual([EU]);
+  });
+
+  it.each([
+    ['this replica leads', (us) => Object.assign(us, { leads: true })],
+    ['the leader stores it', (us) => storing(us, us)],
+    ['a peer tells it', (us) => us.hear('eu', up(EU), linked(...state(us).holds))],
+    ['our view is stale', (us) => us.reconciler.setStale(true)],
+    ['the held cluster is only polled', (us) => us.hear('eu', up(EU), { heard: 'poll' })],
+    ['the held cluster is down', (us) => us.hear('eu', down(EU), linked())],
+    [
+      'nothing is stored',
+      (us) => us.store.remove(DNS_ENDPOINT, 'default', us.store.list(DNS_ENDPOINT)[0].metadata.name),
+    ],
+  ])('stands if %s', (_, change) => {
+    const us = follower();
+    change(us);
+    expect(held(us.wait(120_000))).toEqual(['eu']);
+  });
+});
+
 describe('a cluster that starts', () => {
   const isShut = (world) => state(world).decision.answer.type === 'unknown';
   const running = () => site('eu').hear('us', up(US), linked()).start();

@@ -47,6 +47,7 @@ export class World {
   events = [];
   targets = [];
   settled = true;
+  leads = true;
   #heard = new Map();
   #peerChanged;
   #version = 0;
@@ -72,6 +73,7 @@ export class World {
       },
       resolver: this.names,
       orders: this.orders,
+      isLeader: () => this.leads,
       peers: {
         standings: (host) => {
           this.onAsk?.(host);
