@@ -1,0 +1,81 @@
+// Waits for sockets that the event loop does not know, by libuv's recipe for embedding. The thread sleeps in poll() on
+// them and on the loop's own descriptor, and only for as long as the loop would have slept, so the loop misses nothing.
+// A uv_poll_t would need a callback from C, which aborts the process when its thread is terminated.
+import { clearImmediate, clearInterval, setImmediate, setInterval } from 'node:timers';
+import type { Linux } from './linux.ts';
+
+export type PolledSocket = {
+  readonly fd: number;
+  /** It waits for room to write, not for input. */
+  readonly congested: boolean;
+  /** Does a bounded amount of work, without blocking. */
+  serve(): void;
+};
+
+const POLLIN = 1;
+const POLLOUT = 4;
+/** Promises settled while serving are unknown to the loop, and wait no longer than this. */
+const MAX_TURN_MS = 20;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** One to a thread: two would each take the other's next turn for work, and never sleep. */
+export class SocketWaiter {
+  readonly #linux: Linux;
+  #sockets: readonly PolledSocket[] = [];
+  /** For each socket and then the loop: the descriptor, and a word with the events wanted below and found above. */
+  #pollfds = new Int32Array(0);
+  #next: NodeJS.Immediate | undefined;
+  /** A loop with nothing to wait for does not sleep. */
+  #keepAlive: NodeJS.Timeout | undefined;
+
+  constructor(linux: Linux) {
+    this.#linux = linux;
+  }
+
+  add(socket: PolledSocket): void {
+    this.#watch([...this.#sockets, socket]);
+  }
+
+  remove(socket: PolledSocket): void {
+    this.#watch(this.#sockets.filter((each) => each !== socket));
+  }
+
+  #watch(sockets: readonly PolledSocket[]): void {
+    this.#sockets = sockets;
+    this.#pollfds = Int32Array.from([...sockets.map(({ fd }) => fd), this.#linux.loopFd].flatMap((fd) => [fd, POLLIN]));
+    clearImmediate(this.#next);
+    clearInterval(this.#keepAlive);
+    if (sockets.length === 0) return;
+    this.#next = setImmediate(this.#turn);
+    this.#keepAlive = setInterval(() => {}, LONGEST_TIMER_MS);
+  }
+
+  readonly #turn = (): void => {
+    try {
+      this.#serveUntilLoopHasWork();
+    } finally {
+      this.#next = setImmediate(this.#turn);
+    }
+  };
+
+  #serveUntilLoopHasWork(): void {
+    const linux = this.#linux;
+    const sockets = this.#sockets;
+    const pollfds = this.#pollfds;
+    let timeoutMs = linux.loopTimeoutMs();
+    let end = timeoutMs < 0 ? Number.POSITIVE_INFINITY : performance.now() + timeoutMs;
+    for (;;) {
+      for (let i = 0; i < sockets.length; i++) pollfds[2 * i + 1] = sockets[i]?.congested ? POLLOUT : POLLIN;
+      if (linux.poll(pollfds, timeoutMs) <= 0) return;
+      for (let i = 0; i < sockets.length; i++) if (isReady(pollfds, i)) sockets[i]?.serve();
+      const now = performance.now();
+      end = Math.min(end, now + MAX_TURN_MS);
+      if (isReady(pollfds, sockets.length) || now >= end) return;
+      timeoutMs = Math.ceil(end - now);
+    }
+  }
+}
+
+function isReady(pollfds: Int32Array, index: number): boolean {
+  return (pollfds[2 * index + 1] ?? 0) >> 16 !== 0;
+}
