@@ -152,6 +152,7 @@ async function assemble(
       store,
       mappers,
       client,
+      dns: responder.serving,
       snapshot: snapshots && (() => snapshots.status()),
       extraProblems: writing.problemsOf,
       isReady: () => answering && !lifecycle.stopping.aborted,
@@ -192,6 +193,8 @@ async function assemble(
 
   const where = {
     dns: responder.addresses.map(formatHostPort).join(','),
+    dnsTransport: responder.serving?.transport,
+    dnsThreads: responder.serving?.threads,
     http: admin && formatHostPort(admin.address),
   };
   const zones = settings.zones.map(({ name }) => name).join(',');

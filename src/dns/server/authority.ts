@@ -8,7 +8,7 @@ import { type Query, readQuery } from '../wire/query.ts';
 import { ReplyWriter, type Transport } from '../wire/reply.ts';
 import { Counters } from './counters.ts';
 import type { GeoLocator } from './geo/locator.ts';
-import { RateLimiter } from './rate-limit.ts';
+import { RateLimiter, type RateTable } from './rate-limit.ts';
 import { ZoneLookup } from './zone/lookup.ts';
 import { NameTable } from './zone/table.ts';
 
@@ -16,6 +16,8 @@ export type AuthorityOptions = {
   readonly zones: readonly Zone[];
   readonly rateLimit: number;
   readonly rateLimitExempt: readonly string[];
+  /** Shared with the other threads. */
+  readonly rateTable?: RateTable;
   /** Milliseconds. */
   readonly now: () => number;
   readonly random: () => number;
@@ -41,9 +43,9 @@ export class Authority {
   readonly #reply = new ReplyWriter();
   readonly #lookup: ZoneLookup;
 
-  constructor({ zones, rateLimit, rateLimitExempt, now, random }: AuthorityOptions) {
+  constructor({ zones, rateLimit, rateLimitExempt, rateTable, now, random }: AuthorityOptions) {
     this.names = new NameTable(zones, now);
-    this.limiter = new RateLimiter({ perSecond: rateLimit, exempt: rateLimitExempt, now, random });
+    this.limiter = new RateLimiter({ perSecond: rateLimit, exempt: rateLimitExempt, table: rateTable, now, random });
     this.#lookup = new ZoneLookup(this.names, this.#reply, this.counters, random);
   }
 

@@ -1,4 +1,5 @@
-// What the controller's thread and the responder's thread say to each other.
+// What the controller's thread and the responder's threads say to each other.
+import type { MessagePort } from 'node:worker_threads';
 import type { HostPort } from '../../model/addresses.ts';
 import type { Zone } from '../../model/names.ts';
 import type { Phase } from '../../model/state.ts';
@@ -6,6 +7,7 @@ import type { GeoRule } from '../../model/steering.ts';
 import type { DnsSettings } from '../../runtime/settings/settings.ts';
 import type { DnsStats } from './counters.ts';
 import type { Pulse } from './pulse.ts';
+import type { RateTable } from './rate-limit.ts';
 import type { ServedAnswer, StaticRecord } from './zone/records.ts';
 
 export type WorkerData = {
@@ -13,6 +15,15 @@ export type WorkerData = {
   readonly zones: readonly Zone[];
   readonly pulse: Pulse;
   readonly ownsProcess: boolean;
+  /** A `further` thread serves only UDP, and leaves to the `first` what must be done or said once. */
+  readonly role: 'alone' | 'first' | 'further';
+  /** See `Inbox`. */
+  readonly newest: Int32Array;
+  /** The second, by `monotonicMs`, in which any thread last logged a failed query. */
+  readonly errorLoggedAt: Int32Array;
+  readonly rateTable: RateTable;
+  /** They carry the geoip database: the first thread has one to each further thread. */
+  readonly geoPorts: readonly MessagePort[];
 };
 
 export type ThreadCommand =
@@ -36,7 +47,17 @@ export type ThreadCommand =
 /** A list of commands, as JSON: a string is cheap to receive, and is parsed only when its turn comes. */
 export type CommandBatch = string;
 
+/** `released` is how many batches, since the start, every thread has been sent. */
+export type Delivery = { readonly batches: readonly CommandBatch[]; readonly released: number };
+
+export type Listening = {
+  readonly addresses: readonly HostPort[];
+  readonly transport: 'batched' | 'dgram';
+  /** Why `auto` came to `dgram`. */
+  readonly why?: string;
+};
+
 export type ThreadNotice =
-  | { readonly type: 'listening'; readonly addresses: readonly HostPort[] }
+  | ({ readonly type: 'listening' } & Listening)
   | { readonly type: 'stats'; readonly stats: DnsStats }
   | { readonly type: 'log'; readonly level: 'info' | 'warn' | 'error'; readonly message: string };

@@ -1,23 +1,24 @@
-// The responder's thread, which nothing imports. It owns the sockets, and obeys the controller between packets.
+// One of the responder's threads, which nothing imports. It owns its sockets, and obeys the controller between packets.
 
-import { on } from 'node:events';
+import { once } from 'node:events';
 import { write } from 'node:fs';
-import { setImmediate } from 'node:timers/promises';
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { messageOf } from '../../model/log.ts';
-import type { GeoRule, Locations } from '../../model/steering.ts';
+import type { GeoRule } from '../../model/steering.ts';
 import { monotonicMs } from '../../runtime/clock.ts';
 import { demoteBackgroundThreads, killProcess } from '../../runtime/process.ts';
 import { Authority, type Respond } from './authority.ts';
 import { watchGeoDatabase } from './geo/database.ts';
-import { GeoLocator } from './geo/locator.ts';
-import type { CommandBatch, ThreadCommand, ThreadNotice, WorkerData } from './messages.ts';
+import { type GeoDatabase, GeoLocator } from './geo/locator.ts';
+import { followDatabase, shareDatabase } from './geo/sharing.ts';
+import { Inbox } from './inbox.ts';
+import type { ThreadCommand, ThreadNotice, WorkerData } from './messages.ts';
 import { FROZEN_MS, HOPELESS_MS, watchPulse } from './pulse.ts';
 import { listen } from './transport/listen.ts';
 import type { ServedAnswer } from './zone/records.ts';
 
 const TCP_IDLE_MS = 10_000;
-const ERROR_LOG_INTERVAL_MS = 60_000;
+const ERROR_LOG_INTERVAL_SECONDS = 60;
 const LAST_WORDS_MS = 200;
 
 const tell = (notice: ThreadNotice) => parentPort?.postMessage(notice);
@@ -30,14 +31,19 @@ let nearestHost: string | undefined;
 let lastEntry: ServedAnswer | undefined;
 
 /** Resolves when told to close, once the sockets are. */
-async function serve(port: MessagePort, { settings, zones, pulse, ownsProcess }: WorkerData): Promise<void> {
+async function serve(port: MessagePort, data: WorkerData): Promise<void> {
+  const { settings, zones, pulse, ownsProcess, role, rateTable } = data;
   if (ownsProcess) demoteBackgroundThreads();
-  const authority = new Authority({ ...settings, zones, now: monotonicMs, random: Math.random });
+  const authority = new Authority({ ...settings, zones, rateTable, now: monotonicMs, random: Math.random });
   const stop = new AbortController();
-  if (settings.geoip) await watchGeo(settings.geoip, settings.locations, authority, stop.signal);
+  await watchGeo(data, authority, stop.signal);
+  const inbox = new Inbox(port, data.newest, (command) =>
+    command.type === 'close' ? stop.abort() : apply(command, authority),
+  );
 
-  const onError = errorLog();
+  const onError = errorLog(data.errorLoggedAt);
   const respond: Respond = (packet, size, source, transport, reply) => {
+    if (role !== 'alone') catchUpOrDie(inbox);
     try {
       return authority.answer(packet, size, source, transport, reply);
     } catch (error) {
@@ -46,25 +52,18 @@ async function serve(port: MessagePort, { settings, zones, pulse, ownsProcess }:
       return 0;
     }
   };
-  const listeners = await listen({ ...settings, idleMs: TCP_IDLE_MS, respond, onError });
-  tell({ type: 'listening', addresses: listeners.addresses });
+  const listeners = await listen({ ...settings, role, idleMs: TCP_IDLE_MS, respond, onError });
+  tell({ type: 'listening', addresses: listeners.addresses, transport: listeners.transport, why: listeners.why });
 
   function onLook(missingMs: number): void {
-    if (missingMs === FROZEN_MS)
+    if (missingMs === FROZEN_MS && role !== 'further')
       log('error', `the reconciler stood still for over ${FROZEN_MS / 1000} s, and polls got SERVFAIL`);
     authority.frozen = missingMs >= FROZEN_MS;
     if (ownsProcess && missingMs === HOPELESS_MS) giveUp();
   }
   watchPulse(pulse, onLook, stop.signal);
 
-  for await (const batch of batchesFrom(port)) {
-    const commands: ThreadCommand[] = JSON.parse(batch);
-    for (const command of commands) apply(command, authority);
-    if (commands.at(-1)?.type === 'close') break;
-    // Queries are answered between batches, however many are waiting.
-    await setImmediate();
-  }
-  stop.abort();
+  if (!stop.signal.aborted) await once(stop.signal, 'abort');
   await listeners.close();
   port.close();
 }
@@ -75,8 +74,14 @@ function giveUp(): void {
   setTimeout(killProcess, LAST_WORDS_MS);
 }
 
-async function* batchesFrom(port: MessagePort): AsyncGenerator<CommandBatch> {
-  for await (const [batches] of on(port, 'message') as AsyncIterable<[CommandBatch[]]>) yield* batches;
+/** A command that fails ends the thread, as it does between queries, whatever a transport makes of an exception. */
+function catchUpOrDie(inbox: Inbox): void {
+  try {
+    inbox.catchUp();
+  } catch (error) {
+    log('error', `a DNS thread could not obey a command: ${messageOf(error)}`);
+    process.exit(1);
+  }
 }
 
 function apply(command: ThreadCommand, authority: Authority): void {
@@ -122,18 +127,19 @@ function apply(command: ThreadCommand, authority: Authority): void {
   }
 }
 
-function watchGeo(
-  { database: file, fields }: NonNullable<WorkerData['settings']['geoip']>,
-  locations: Locations | undefined,
-  authority: Authority,
-  signal: AbortSignal,
-): Promise<void> {
+async function watchGeo({ settings, role, geoPorts }: WorkerData, authority: Authority, signal: AbortSignal) {
+  if (!settings.geoip) return;
+  const { database: file, fields } = settings.geoip;
+  const use = (database: GeoDatabase) => authority.useGeo(new GeoLocator(database, fields, settings.locations));
+  if (role === 'further' && geoPorts[0]) return followDatabase(geoPorts[0], use);
   let meanwhile = 'geoip hosts get every cluster until it is mended';
   return watchGeoDatabase({
     file,
     signal,
-    onLoad(database) {
-      authority.useGeo(new GeoLocator(database, fields, locations));
+    shared: role === 'first',
+    onLoad(database, bytes) {
+      shareDatabase(bytes, geoPorts);
+      use(database);
       meanwhile = 'the last good one stays in use';
       log('info', `loaded the geoip database ${file}`);
       unlocated = database.hasLocations ? undefined : file;
@@ -153,11 +159,11 @@ function warnOfNearest(host = nearestHost): void {
 }
 
 /** Strangers may be able to cause these, so they must not be able to fill the log. */
-function errorLog(): (error: unknown) => void {
-  let quietUntil = 0;
+function errorLog(loggedAt: Int32Array): (error: unknown) => void {
   return (error) => {
-    if (performance.now() < quietUntil) return;
-    quietUntil = performance.now() + ERROR_LOG_INTERVAL_MS;
+    const [last, now] = [Atomics.load(loggedAt, 0), Math.ceil(monotonicMs() / 1000)];
+    if (last !== 0 && now - last < ERROR_LOG_INTERVAL_SECONDS) return;
+    if (Atomics.compareExchange(loggedAt, 0, last, now) !== last) return;
     log('error', `a DNS query went unanswered: ${messageOf(error)}`);
   };
 }

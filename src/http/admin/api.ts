@@ -223,6 +223,8 @@ export type Cluster = {
   readonly drainList?: { readonly uid?: string };
   /** Whether its watches have made no progress for so long that it has gone silent towards its peers. */
   readonly stale: boolean;
+  /** How the built-in responder serves UDP, and why `auto` came to `dgram`. Left out when it is off. */
+  readonly dns?: { readonly transport: 'batched' | 'dgram'; readonly threads: number; readonly why?: string };
   /** With STATE_DIR: whether answers come from the snapshot, its time, and why it cannot be written. */
   readonly snapshot?: { readonly serving: boolean; readonly at?: string; readonly error?: string };
   readonly hosts: Readonly<Record<HostCondition | 'total', number>>;

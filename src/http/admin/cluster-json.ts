@@ -27,6 +27,7 @@ export function clusterJson(sources: Sources, { counts }: Survey): Cluster {
     },
     stale: source.staleMs() >= STALE_MS,
     snapshot: snapshot && { ...snapshot, at: timestamp(snapshot.at) },
+    dns: sources.dns,
     ...counts,
     orders: sources.orders && { inForce: sources.orders.inForce().length },
     zones: settings.zones.map((zone) => zoneJson(sources, zone, tags)),

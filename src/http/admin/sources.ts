@@ -1,3 +1,4 @@
+import type { DnsServing } from '../../dns/server/responder.ts';
 import type { ApiClient } from '../../kube/api/client.ts';
 import type { Source } from '../../kube/store/source.ts';
 import type { ObjectStore } from '../../kube/store/store.ts';
@@ -34,6 +35,7 @@ export type Sources = {
   /** Why the controller runs without orders, if it does. */
   readonly ordersDisabled?: () => Pick<Problem, 'reason' | 'message'> | undefined;
   /** Absent without STATE_DIR. */
+  readonly dns?: DnsServing;
   readonly snapshot?: () => SnapshotStatus;
   readonly isLeader: () => boolean;
   readonly isReady: () => boolean;

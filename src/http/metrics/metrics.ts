@@ -3,7 +3,7 @@ import { pipeline } from 'node:stream/promises';
 import { promisify } from 'node:util';
 import { constants, createGzip, gunzip } from 'node:zlib';
 import { Registry } from 'prom-client';
-import type { DnsStats } from '../../dns/server/counters.ts';
+import type { DnsTotals } from '../../dns/server/totals.ts';
 import type { ProbeStats } from '../../probes/prober.ts';
 import type { DelegationObserver } from '../../publish/delegation/status.ts';
 import type { Settings } from '../../runtime/settings/settings.ts';
@@ -20,7 +20,7 @@ export type MetricsOptions = Pick<
   'view' | 'source' | 'peers' | 'isLeader' | 'delegation' | 'clock' | 'orders' | 'quorum'
 > & {
   readonly settings: Pick<Settings, 'tag' | 'peerTags' | 'namespace'>;
-  readonly dnsStats: () => Promise<DnsStats>;
+  readonly dnsStats: () => Promise<DnsTotals>;
   readonly queueDepth: () => number;
   readonly probes: () => ProbeStats;
   readonly droppedLogLines: () => number;

@@ -1,7 +1,7 @@
 // Series that copy, at each scrape, a figure that another part of the controller keeps. Their number does not grow with
 // the routes.
 import { conditionOf, hasRoute, reasonOf } from '../../core/health/condition.ts';
-import type { DnsStats } from '../../dns/server/counters.ts';
+import type { DnsTotals } from '../../dns/server/totals.ts';
 import type { Source } from '../../kube/store/source.ts';
 import { DECISION_REASONS } from '../../model/decision.ts';
 import type { HostState, ReconcilerView } from '../../model/state.ts';
@@ -67,12 +67,17 @@ function isOnLastMember({ clusters }: HostState): boolean {
 }
 
 /** `counts` is undefined when the responder gave none. */
-export function dnsSeries(counts: DnsStats | undefined): string[] {
+export function dnsSeries(counts: DnsTotals | undefined): string[] {
   return [
     series(
       'gslb_lite_dns_queries_total',
       'Queries, by type and response code.',
       counts?.queries.map(({ type, rcode, count }) => [{ type, rcode }, count]) ?? [],
+    ),
+    series(
+      'gslb_lite_dns_thread_queries_total',
+      'Queries that each responder thread took, rate-limited ones included.',
+      counts?.threads?.map((count, thread) => [{ thread: String(thread) }, count]) ?? [],
     ),
     series(
       'gslb_lite_dns_answers_total',

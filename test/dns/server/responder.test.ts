@@ -31,6 +31,7 @@ it('fails queries until it is ready, then serves what it is told and counts it',
     ],
     answers: [{ cluster: 'eu', count: 1 }],
     rateLimited: { dropped: 0, slipped: 0 },
+    threads: [3],
   });
   responder.set(APP, undefined);
   await expect.poll(async () => (await dig(port, APP)).rcode, PATIENCE).toBe('NXDOMAIN');

@@ -17,7 +17,7 @@ export async function responderWith(settings: Partial<ResponderOptions['settings
   const fatal: Error[] = [];
   const defaults = { addresses: [{ host: '127.0.0.1', port: 0 }], rateLimit: 0, rateLimitExempt: [] };
   const responder = await startResponder({
-    settings: { ...defaults, maxConnections: 100, ...settings },
+    settings: { ...defaults, maxConnections: 100, threads: 1, ...settings },
     zones: [ZONE],
     log,
     signal: stop.signal,

@@ -1,5 +1,6 @@
-import { readFile, stat } from 'node:fs/promises';
+import { open, readFile, stat } from 'node:fs/promises';
 import ipaddr from 'ipaddr.js';
+import type { Reader as MaxMindReader } from 'maxmind';
 import { messageOf } from '../../../model/log.ts';
 import { pause } from '../../../runtime/waits.ts';
 import type { GeoDatabase } from './locator.ts';
@@ -13,22 +14,48 @@ const SEPARATOR_SIZE = 16;
 
 /** Reads a MaxMind-format file. Throws, naming the file and the cause, when it is missing or broken. */
 export async function openGeoDatabase(file: string): Promise<GeoDatabase> {
+  return (await load(file, false)).database;
+}
+
+async function load(file: string, shared: boolean): Promise<{ database: GeoDatabase; bytes: Buffer }> {
   try {
     const found = await stat(file);
     if (!found.isFile()) throw new Error('it is not a file');
     if (found.size > MAX_DATABASE_BYTES) throw new Error('it is larger than 1 GiB');
-    return await parseDatabase(await readFile(file));
+    const bytes = await (shared ? readShared(file, found.size) : readFile(file));
+    return { database: (await databaseParser())(bytes), bytes };
   } catch (error) {
     throw new Error(`cannot use the geoip database ${file}: ${messageOf(error)}`, { cause: error });
   }
 }
 
-async function parseDatabase(bytes: Buffer): Promise<GeoDatabase> {
+async function readShared(file: string, size: number): Promise<Buffer> {
+  const bytes = Buffer.from(new SharedArrayBuffer(size));
+  const handle = await open(file);
+  try {
+    let filled = 0;
+    while (filled < size) {
+      const { bytesRead } = await handle.read(bytes, filled, size - filled);
+      if (bytesRead === 0) break;
+      filled += bytesRead;
+    }
+    return bytes.subarray(0, filled);
+  } finally {
+    await handle.close();
+  }
+}
+
+/** Loads the library, which nothing pays for until there is a database. */
+export async function databaseParser(): Promise<(bytes: Buffer) => GeoDatabase> {
+  const { Reader } = await import('maxmind');
+  return (bytes) => parseDatabase(bytes, Reader);
+}
+
+function parseDatabase(bytes: Buffer, Reader: typeof MaxMindReader): GeoDatabase {
   if (bytes[0] === 0x1f && bytes[1] === 0x8b) throw new Error('it is compressed; unpack the .mmdb file');
   if (bytes.lastIndexOf('\xab\xcd\xefMaxMind.com', undefined, 'latin1') < 0) {
     throw new Error('it is incomplete, or not in MaxMind format');
   }
-  const { Reader } = await import('maxmind');
   const reader = new Reader(bytes, { cache: boundedCache() });
   const { searchTreeSize } = reader.metadata;
   const separator = bytes.subarray(searchTreeSize, searchTreeSize + SEPARATOR_SIZE);
@@ -67,7 +94,9 @@ function boundedCache() {
 type GeoWatchOptions = {
   readonly file: string;
   readonly signal: AbortSignal;
-  readonly onLoad: (database: GeoDatabase) => void;
+  /** Reads it into memory that other threads can use. */
+  readonly shared: boolean;
+  readonly onLoad: (database: GeoDatabase, bytes: Buffer) => void;
   /** Called once for each broken version of the file. */
   readonly onError: (message: string) => void;
 };
@@ -78,7 +107,7 @@ const POLL_MS = 1000;
  * Resolves after the first attempt to load the file, then loads it again whenever it changes. It polls, because
  * notifications miss a mounted volume's swap of symbolic links and changes on network file systems.
  */
-export async function watchGeoDatabase({ file, signal, onLoad, onError }: GeoWatchOptions): Promise<void> {
+export async function watchGeoDatabase({ file, signal, shared, onLoad, onError }: GeoWatchOptions): Promise<void> {
   let seen: string | undefined;
   let reported: string | undefined;
 
@@ -86,10 +115,10 @@ export async function watchGeoDatabase({ file, signal, onLoad, onError }: GeoWat
     const version = await versionOf(file);
     if (version === seen) return;
     try {
-      const database = await openGeoDatabase(file);
+      const { database, bytes } = await load(file, shared);
       // A file that changed while it was read may be half of each version.
       if (version !== (await versionOf(file))) return;
-      onLoad(database);
+      onLoad(database, bytes);
     } catch (error) {
       if (version !== reported) onError(messageOf(error));
       reported = version;
