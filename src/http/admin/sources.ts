@@ -34,8 +34,9 @@ export type Sources = {
   readonly quorum?: QuorumView;
   /** Why the controller runs without orders, if it does. */
   readonly ordersDisabled?: () => Pick<Problem, 'reason' | 'message'> | undefined;
-  /** Absent without STATE_DIR. */
+  /** Absent when DNS is off. */
   readonly dns?: DnsServing;
+  /** Absent without STATE_DIR. */
   readonly snapshot?: () => SnapshotStatus;
   readonly isLeader: () => boolean;
   readonly isReady: () => boolean;

@@ -32,7 +32,7 @@ export const DEFINITIONS = {
   DNS_ADDRESS: { help: 'where the responder listens, UDP and TCP, or off', fallback: '0.0.0.0:5353' },
   DNS_RATE_LIMIT: { help: 'UDP responses a second for each source prefix; 0 for no limit', fallback: '1000' },
   DNS_RATE_LIMIT_EXEMPT: { help: 'networks that are never rate limited' },
-  DNS_THREADS: { help: 'responder threads, 16 at most; by default half of the usable cores, from 1 to 4' },
+  DNS_THREADS: { help: 'responder threads, 16 at most; by default half of the usable cores, up to 4' },
   DNS_TRANSPORT: { help: 'how UDP is served: auto, batched or dgram', fallback: 'auto' },
   DNS_MAX_CONNECTIONS: { help: 'open TCP connections to the responder', fallback: '1000' },
   GEOIP_DATABASE: { help: 'a MaxMind-format file, for the geoip strategy' },
