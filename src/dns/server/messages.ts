@@ -17,7 +17,7 @@ export type WorkerData = {
   readonly ownsProcess: boolean;
   /** A `further` thread serves only UDP, and leaves to the `first` what must be done or said once. */
   readonly role: 'alone' | 'first' | 'further';
-  /** See `Inbox`. */
+  /** See `CommandQueue`. */
   readonly newest: Int32Array;
   /** The second, by `monotonicMs`, in which any thread last logged a failed query. */
   readonly errorLoggedAt: Int32Array;

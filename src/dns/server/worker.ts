@@ -8,10 +8,10 @@ import type { GeoRule } from '../../model/steering.ts';
 import { monotonicMs } from '../../runtime/clock.ts';
 import { demoteBackgroundThreads, killProcess } from '../../runtime/process.ts';
 import { Authority, type Respond } from './authority.ts';
+import { CommandQueue } from './command-queue.ts';
 import { watchGeoDatabase } from './geo/database.ts';
 import { type GeoDatabase, GeoLocator } from './geo/locator.ts';
 import { followDatabase, shareDatabase } from './geo/sharing.ts';
-import { Inbox } from './inbox.ts';
 import type { ThreadCommand, ThreadNotice, WorkerData } from './messages.ts';
 import { FROZEN_MS, HOPELESS_MS, watchPulse } from './pulse.ts';
 import { listen } from './transport/listen.ts';
@@ -37,13 +37,13 @@ async function serve(port: MessagePort, data: WorkerData): Promise<void> {
   const authority = new Authority({ ...settings, zones, rateTable, now: monotonicMs, random: Math.random });
   const stop = new AbortController();
   await watchGeo(data, authority, stop.signal);
-  const inbox = new Inbox(port, data.newest, (command) =>
+  const commands = new CommandQueue(port, data.newest, (command) =>
     command.type === 'close' ? stop.abort() : apply(command, authority),
   );
 
   const onError = errorLog(data.errorLoggedAt);
   const respond: Respond = (packet, size, source, transport, reply) => {
-    if (role !== 'alone') catchUpOrDie(inbox);
+    if (role !== 'alone') catchUpOrDie(commands);
     try {
       return authority.answer(packet, size, source, transport, reply);
     } catch (error) {
@@ -75,9 +75,9 @@ function giveUp(): void {
 }
 
 /** A command that fails ends the thread, as it does between queries, whatever a transport makes of an exception. */
-function catchUpOrDie(inbox: Inbox): void {
+function catchUpOrDie(commands: CommandQueue): void {
   try {
-    inbox.catchUp();
+    commands.catchUp();
   } catch (error) {
     log('error', `a DNS thread could not obey a command: ${messageOf(error)}`);
     process.exit(1);

@@ -6,7 +6,7 @@ import type { CommandBatch, Delivery, ThreadCommand } from './messages.ts';
  * Every thread gets the same batches, and obeys one at each turn of its event loop, so that queries are answered in
  * between. `newest`, which they share, counts the batches of the one that is furthest ahead. Counts wrap at 32 bits.
  */
-export class Inbox {
+export class CommandQueue {
   readonly #port: MessagePort;
   readonly #newest: Int32Array;
   readonly #obey: (command: ThreadCommand) => void;
