@@ -1,7 +1,8 @@
 // Waits for sockets that the event loop does not know, by libuv's recipe for embedding. The thread sleeps in poll() on
 // them and on the loop's own descriptor, and only for as long as the loop would have slept, so the loop misses nothing.
 // A uv_poll_t would need a callback from C, which aborts the process when its thread is terminated.
-import { clearImmediate, clearInterval, setImmediate, setInterval } from 'node:timers';
+import { clearImmediate, setImmediate } from 'node:timers';
+import { MessageChannel } from 'node:worker_threads';
 import type { Linux } from './linux.ts';
 
 export type PolledSocket = {
@@ -16,20 +17,20 @@ const POLLIN = 1;
 const POLLOUT = 4;
 /** Promises settled while serving are unknown to the loop, and wait no longer than this. */
 const MAX_TURN_MS = 20;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-/** One to a thread: two would each take the other's next turn for work, and never sleep. */
+/** One to a thread: two would keep waking each other. */
 export class SocketWaiter {
   readonly #linux: Linux;
   #sockets: readonly PolledSocket[] = [];
   /** For each socket and then the loop: the descriptor, and a word with the events wanted below and found above. */
   #pollfds = new Int32Array(0);
   #next: NodeJS.Immediate | undefined;
-  /** A loop with nothing to wait for does not sleep. */
-  #keepAlive: NodeJS.Timeout | undefined;
+  /** Keeps the loop alive while there are sockets, and brings it round to the next turn. */
+  readonly #bell = new MessageChannel();
 
   constructor(linux: Linux) {
     this.#linux = linux;
+    this.#bell.port2.on('message', () => {}).unref();
   }
 
   add(socket: PolledSocket): void {
@@ -44,17 +45,25 @@ export class SocketWaiter {
     this.#sockets = sockets;
     this.#pollfds = Int32Array.from([...sockets.map(({ fd }) => fd), this.#linux.loopFd].flatMap((fd) => [fd, POLLIN]));
     clearImmediate(this.#next);
-    clearInterval(this.#keepAlive);
-    if (sockets.length === 0) return;
-    this.#next = setImmediate(this.#turn);
-    this.#keepAlive = setInterval(() => {}, LONGEST_TIMER_MS);
+    if (sockets.length === 0) {
+      this.#bell.port2.unref();
+      return;
+    }
+    this.#bell.port2.ref();
+    this.#comeBack();
+  }
+
+  /** An ordinary immediate counts as work even while it runs, so the loop would never say that it may sleep. */
+  #comeBack(): void {
+    this.#next = setImmediate(this.#turn).unref();
+    this.#bell.port1.postMessage(0);
   }
 
   readonly #turn = (): void => {
     try {
       this.#serveUntilLoopHasWork();
     } finally {
-      this.#next = setImmediate(this.#turn);
+      this.#comeBack();
     }
   };
 
