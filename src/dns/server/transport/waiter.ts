@@ -3,6 +3,7 @@
 // A uv_poll_t would need a callback from C, which aborts the process when its thread is terminated.
 import { clearImmediate, setImmediate } from 'node:timers';
 import { MessageChannel } from 'node:worker_threads';
+import { monotonicMs } from '../../../runtime/clock.ts';
 import type { Linux } from './linux.ts';
 
 export type PolledSocket = {
@@ -72,12 +73,12 @@ export class SocketWaiter {
     const sockets = this.#sockets;
     const pollfds = this.#pollfds;
     let timeoutMs = linux.loopTimeoutMs();
-    let end = timeoutMs < 0 ? Number.POSITIVE_INFINITY : performance.now() + timeoutMs;
+    let end = timeoutMs < 0 ? Number.POSITIVE_INFINITY : monotonicMs() + timeoutMs;
     for (;;) {
       for (let i = 0; i < sockets.length; i++) pollfds[2 * i + 1] = sockets[i]?.congested ? POLLOUT : POLLIN;
       if (linux.poll(pollfds, timeoutMs) <= 0) return;
       for (let i = 0; i < sockets.length; i++) if (isReady(pollfds, i)) sockets[i]?.serve();
-      const now = performance.now();
+      const now = monotonicMs();
       end = Math.min(end, now + MAX_TURN_MS);
       if (isReady(pollfds, sockets.length) || now >= end) return;
       timeoutMs = Math.ceil(end - now);
