@@ -1,7 +1,9 @@
 // npm run fuzz -- [SECONDS] [SEED]
 // Mutates queries, and keeps those that reach new code in src/dns or get a new shape of reply, to mutate further.
+// Each also goes through a real socket on each transport.
 import { runInNewContext } from 'node:vm';
 import { findProgram } from '../../local-playground/lab/programs.ts';
+import { TRANSPORTS } from '../dns/support/transports.ts';
 import { Coverage } from './coverage.ts';
 import { mutate } from './mutate.ts';
 
@@ -17,15 +19,18 @@ if (!(seconds > 0) || !Number.isInteger(seed)) throw new Error('usage: npm run f
 const coverage = new Coverage(new URL('../../src/dns/', import.meta.url));
 await coverage.start();
 const { createTarget, SEEDS } = await import('./target.ts');
+const { createSocketTarget } = await import('./sockets.ts');
 const { readWithDig } = await import('./dig.ts');
 const { seededRandom } = await import('../dns/support/authority.ts');
 
 const random = seededRandom(seed);
 const check = createTarget();
+const socketTargets = await Promise.all(TRANSPORTS.map(createSocketTarget));
 const corpus = [...SEEDS];
 const replyOfShape = new Map<string, Buffer>();
 const samples: Buffer[] = [];
 let executions = 0;
+let compared = 0;
 let current: Buffer | undefined;
 
 function execute(packet: Buffer): void {
@@ -51,6 +56,13 @@ async function explore(batch: readonly Buffer[]): Promise<void> {
   coverage.remember(reach);
 }
 
+async function sendThroughSockets(batch: readonly Buffer[]): Promise<void> {
+  current = undefined;
+  for (const target of socketTargets) compared += await target.check(batch);
+  // What the sockets reach must not be credited to the next batch.
+  await coverage.take();
+}
+
 function report(): void {
   const reached = `${coverage.charactersReached} characters of code, ${replyOfShape.size} shapes of reply`;
   console.log(
@@ -62,19 +74,24 @@ console.log(`fuzzing for ${seconds} s with seed ${seed}`);
 try {
   SEEDS.forEach(execute);
   coverage.remember(await coverage.take());
+  await sendThroughSockets(SEEDS);
   const end = performance.now() + seconds * 1000;
   for (let nextReport = 0; performance.now() < end; ) {
     if (performance.now() >= nextReport) {
       report();
       nextReport = performance.now() + REPORT_MS;
     }
-    await explore(Array.from({ length: BATCH_SIZE }, () => mutate(corpus, random)));
+    const batch = Array.from({ length: BATCH_SIZE }, () => mutate(corpus, random));
+    await explore(batch);
+    await sendThroughSockets(batch);
   }
 } catch (error) {
-  console.error(`failed on the packet ${current?.toString('hex')}`);
+  if (current) console.error(`failed on the packet ${current.toString('hex')}`);
   throw error;
 }
+for (const target of socketTargets) await target.close();
 report();
+console.log(`${compared} replies through ${TRANSPORTS.join(' and ')} were the same as with no socket`);
 if (findProgram('dig'))
   console.log(`dig read ${await readWithDig([...replyOfShape.values(), ...samples])} of the replies`);
 else console.log('SKIPPED: dig is not installed, so only dns2 and dns-packet read the replies');

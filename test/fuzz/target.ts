@@ -55,8 +55,8 @@ export const SEEDS: readonly Buffer[] = [
   Buffer.concat([header([1, 0, 1, 1]), question(fullName('@'), 'IXFR'), words(0xc00c, 6, 1, 0, 0, 0), opt()]),
 ];
 
-/** Gives a function that returns the reply to a packet, and throws if anything is wrong with it. */
-export function createTarget(): (packet: Buffer) => Buffer | undefined {
+/** Any two of these give the same replies to the same series of packets. */
+export function createAuthority() {
   // The clock stands still, so any source but loopback is over the limit after its first query.
   const { authority } = authorityWith(CONTENT, { rateLimit: 1 });
   const find = ([first = 0]: readonly number[]) => ({ record: first % 3 || undefined, prefixLength: 8 });
@@ -67,7 +67,12 @@ export function createTarget(): (packet: Buffer) => Buffer | undefined {
   ];
   const database = { find, read: ([first = 0]: readonly number[]) => records[first % 3], hasLocations: true };
   authority.useGeo(new GeoLocator(database, ['site'], new Map([['us', { latitude: 39, longitude: -77 }]])));
+  return authority;
+}
 
+/** Gives a function that returns the reply to a packet, and throws if anything is wrong with it. */
+export function createTarget(): (packet: Buffer) => Buffer | undefined {
+  const authority = createAuthority();
   return (packet) => {
     // The id has no other effect, so it lets a mutation choose how the packet arrives.
     const transport = packet[0] & 1 ? 'tcp' : 'udp';

@@ -12,6 +12,7 @@ import { program } from '../../../local-playground/lab/programs.ts';
 import { describeWith } from '../../support/requires.ts';
 import { alias, fill, fullName, manyAddresses, NAME_SERVERS, record, serving, ZONE } from '../support/authority.ts';
 import { responderWith } from '../support/sockets.ts';
+import { TRANSPORTS } from '../support/transports.ts';
 
 const CONTENT = {
   hosts: {
@@ -75,15 +76,19 @@ const app = (...options: string[]) => options.map((each) => `app.cloud.example.c
 
 describeWith(['named', 'dig'], 'beside BIND', () => {
   const lab = new Lab();
-  const ports = { ours: 0, bind: 0 };
+  const ports: Record<string, number> = {};
   afterAll(() => lab.close());
 
   beforeAll(async () => {
-    const { responder, address } = await responderWith();
-    lab.defer(() => responder.close());
-    fill(responder, CONTENT);
-    await responder.setPhase('ready');
-    Object.assign(ports, { ours: address.port, bind: await freePort() });
+    for (const transport of TRANSPORTS) {
+      const { responder, address } = await responderWith({ transport });
+      lab.defer(() => responder.close());
+      expect(responder.serving.transport).toBe(transport);
+      fill(responder, CONTENT);
+      await responder.setPhase('ready');
+      ports[transport] = address.port;
+    }
+    ports.bind = await freePort();
 
     writeFileSync(join(lab.directory, 'zone'), ZONE_FILE);
     writeFileSync(
@@ -113,6 +118,9 @@ describeWith(['named', 'dig'], 'beside BIND', () => {
     return replies.map((reply, at) => ({ question: questions[at], ...readDig(reply) }));
   }
 
+  const transcripts = (questions: readonly string[]) =>
+    Promise.all(['bind', ...TRANSPORTS].map((server) => transcript(ports[server], questions)));
+
   it.each([
     ['every name and type', everything('')],
     ['every name and type, over TCP with no EDNS', everything('+tcp +noedns +norecurse')],
@@ -124,8 +132,8 @@ describeWith(['named', 'dig'], 'beside BIND', () => {
     // We echo the question, which BIND leaves out here.
     ['other opcodes', app(...[1, 2, 15].map((opcode) => `+opcode=${opcode} +noquestion`))],
   ])('agrees on %s', async (_, questions) => {
-    const [ours, bind] = await Promise.all([transcript(ports.ours, questions), transcript(ports.bind, questions)]);
-    expect(ours).toEqual(bind);
+    const [bind, ...ours] = await transcripts(questions);
+    for (const [at, transport] of TRANSPORTS.entries()) expect(ours[at], transport).toEqual(bind);
   });
 
   it('agrees on when to truncate', async () => {
@@ -133,13 +141,11 @@ describeWith(['named', 'dig'], 'beside BIND', () => {
       (size) => `big.${ZONE.name} ${size} +ignore +noadflag`,
     );
     // BIND may fill a truncated reply with records, which clients must then ignore. We send none.
-    const [ours, bind] = await Promise.all(
-      [ports.ours, ports.bind].map(async (port) =>
-        (await transcript(port, questions)).map(({ flags, edns }) => [flags, edns]),
-      ),
+    const [bind, ...ours] = (await transcripts(questions)).map((replies) =>
+      replies.map(({ flags, edns }) => [flags, edns]),
     );
-    expect(ours).toEqual(bind);
-    expect(ours[0][0]).toContain('tc');
+    for (const [at, transport] of TRANSPORTS.entries()) expect(ours[at], transport).toEqual(bind);
+    expect(bind[0][0]).toContain('tc');
   });
 });
 
