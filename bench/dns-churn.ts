@@ -8,16 +8,28 @@ import type { Lab } from '../local-playground/lab/lab.ts';
 import { endpointSlice, ingress, service } from '../local-playground/lab/objects.ts';
 import { program } from '../local-playground/lab/programs.ts';
 import { waitUntil } from '../local-playground/lab/wait.ts';
-import { clustersOfHost, hostName } from './dns-hosts.ts';
-import { dnsperf, readSummary } from './dns-load.ts';
+import { clustersOfHost, HOSTS, hostName } from './dns-hosts.ts';
+import { dnsperf, readLatencies, readSummary, writeQueries } from './dns-load.ts';
 import { SERVER_CORE } from './dns-servers.ts';
-import { percentile } from './figures.ts';
+import { inLab, percentile, report } from './figures.ts';
 
-export type ChurnResult = { seconds: number; completed: number; lost: number; p99Ms: number; worstMs: number };
+type ChurnResult = { seconds: number; completed: number; lost: number; p99Ms: number; worstMs: number };
 
 const ROUTES_PER_FILE = 100;
+const RATE = 10_000;
 
-export async function measureChurn(lab: Lab, hosts: number, queries: string, rate: number): Promise<ChurnResult> {
+export function run(): Promise<void> {
+  return inLab(async (lab) => {
+    const queries = writeQueries(lab, HOSTS, 'resolver');
+    const { seconds, completed, lost, p99Ms, worstMs } = await measureChurn(lab, HOSTS, queries, RATE);
+    console.log(`${RATE} queries a second, while ${HOSTS} routes change in ${seconds.toFixed(1)} s`);
+    report(`  lost, of ${completed + lost}`, lost, '', { atMost: 0 });
+    report('  latency, p99', p99Ms, 'ms', { atMost: 10 });
+    report('  latency, worst', worstMs, 'ms');
+  });
+}
+
+async function measureChurn(lab: Lab, hosts: number, queries: string, rate: number): Promise<ChurnResult> {
   const folder = lab.folder('churn').path;
   const drafts = join(lab.directory, 'churn-drafts');
   mkdirSync(drafts);
@@ -51,8 +63,7 @@ export async function measureChurn(lab: Lab, hosts: number, queries: string, rat
   const output = await load.output;
   await controller.stop();
 
-  const latencies = [...output.matchAll(/^> NOERROR .* ([\d.]+)$/gm)].map(([, latency]) => Number(latency) * 1000);
-  const during = latencies.slice(0, -Math.round(1.1 * rate));
+  const during = readLatencies(output).slice(0, -Math.round(1.1 * rate));
   return { ...readSummary(output), seconds, p99Ms: percentile(during, 0.99), worstMs: percentile(during, 1) };
 }
 

@@ -1,9 +1,12 @@
 // The hosts that every server in the DNS benchmark serves, and the geoip database.
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Answer } from '../src/model/decision.ts';
 import type { GeoRule } from '../src/model/steering.ts';
 import { buildMmdb, type Value } from '../test/dns/support/mmdb.ts';
 
 export const ZONE = { name: 'cloud.example.com', parent: 'example.com', negativeTtl: 5 };
+export const HOSTS = 10_000;
 export type HostKind = 'failover' | 'roundRobin' | 'weighted' | 'geoip' | keyof typeof STEERED;
 
 const WEIGHTS = { eu: 4, us: 5, za: 2 };
@@ -56,8 +59,18 @@ export function answerOf(kind: HostKind, index: number): Answer {
   return { type: 'clusters', clusters: kind === 'failover' ? clusters.slice(0, 1) : clusters };
 }
 
+let database: Buffer | undefined;
+
+/** Gives the file's path. Building it takes seconds, so that is done once. */
+export function writeGeoDatabase(directory: string): string {
+  const file = join(directory, 'cities.mmdb');
+  database ??= geoDatabase();
+  writeFileSync(file, database);
+  return file;
+}
+
 /** Shaped like a city database: each network has a record of its own, and they share countries and continents. */
-export function geoDatabase(): Buffer {
+function geoDatabase(): Buffer {
   const regions = COUNTRIES.map((code, at) => ({ country: { iso_code: code }, continent: { code: CONTINENTS[at] } }));
   const networks: Record<string, Value> = {
     '127.1.0.0/16': regions[0],

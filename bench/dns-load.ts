@@ -1,28 +1,38 @@
-// Drives a server with dnsperf, from the second core.
+// Drives a server from the second core.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { encode } from 'dns-packet';
 import type { Lab } from '../local-playground/lab/lab.ts';
 import { program } from '../local-playground/lab/programs.ts';
+import { Flood, type Rcode } from './dns-flood.ts';
 import { clientNetwork, hostName } from './dns-hosts.ts';
 import type { Server } from './dns-servers.ts';
-import { cpuSeconds, percentile } from './figures.ts';
+import { percentile, sum, threadSeconds } from './figures.ts';
 
-/** `resolver` is what real resolvers send: EDNS and mixed case. `subnet` adds a client subnet to that. */
-export type QueryStyle = 'plain' | 'resolver' | 'subnet';
-export type Contender = { readonly server: Server; readonly queries: string };
+/**
+ * `resolver` is what real resolvers send: EDNS and mixed case. `subnet` adds a client subnet to that, and `missing`
+ * asks in that way for names that do not exist.
+ */
+export type QueryStyle = 'plain' | 'resolver' | 'subnet' | 'missing';
+export type Contender = { readonly server: Server; readonly queries: string; readonly rcode?: Rcode };
+/** CPU microseconds for a query, and the share of its core that the server used. */
+export type Cost = { readonly micros: number; readonly busy: number };
 
 const LOAD_CORE = '1';
+/** `LOAD=dnsperf` takes the CPU measures with a standard tool, as a check on our own. */
+const BY_DNSPERF = process.env.LOAD === 'dnsperf';
 const QUERIES_IN_FILE = 50_000;
-const ROUNDS = 11;
-const ROUND_SECONDS = 0.8;
+const SETTLE_MS = 5;
+export const ROUNDS = Number(process.env.ROUNDS ?? 7);
+const ROUND_SECONDS = Number(process.env.ROUND_SECONDS ?? 0.2);
 
 /** A file of packets for `dnsperf -B`, which asks for the hosts in a scattered order. */
 export function writeQueries(lab: Lab, hosts: number, style: QueryStyle): string {
   const packets = Array.from({ length: QUERIES_IN_FILE }, (_, at) => {
-    const name = hostName((at * 7919) % hosts);
+    const name = hostName(style === 'missing' ? hosts + at : (at * 7919) % hosts);
     const subnet = { code: 'CLIENT_SUBNET', ip: clientNetwork(at * 104_729), sourcePrefixLength: 24 };
     const opt = { type: 'OPT', name: '.', udpPayloadSize: 1232, options: style === 'subnet' ? [subnet] : [] };
     const packet = encode({
@@ -38,16 +48,24 @@ export function writeQueries(lab: Lab, hosts: number, style: QueryStyle): string
 }
 
 /**
- * The median CPU microseconds that each server spends on a query. Each is warmed by one pass through its queries.
- * They then take turns, so that noise falls on all.
+ * The median CPU microseconds that each server spends on a query. Each is warmed by one pass through its queries,
+ * or a second of it. They then take turns, so that noise falls on all.
  */
-export async function costsOf(contenders: readonly Contender[], seconds = ROUND_SECONDS): Promise<number[]> {
-  const costs = contenders.map((): number[] => []);
-  for (const { server, queries } of contenders) await dnsperf(server.port, queries, ['-n', '1', '-t', '1']).output;
-  for (let round = 0; round < ROUNDS; round++) {
-    for (const [at, contender] of contenders.entries()) costs[at].push(await costOf(contender, seconds));
+export async function costsOf(contenders: readonly Contender[], seconds = ROUND_SECONDS, rounds = ROUNDS) {
+  const costs = contenders.map((): Cost[] => []);
+  const floods = contenders.map(({ queries }) => new Flood(queries));
+  for (const [at, { server, rcode = 'NOERROR' }] of contenders.entries()) {
+    floods[at].run(server.port, Number(LOAD_CORE), rcode, 1, QUERIES_IN_FILE);
   }
-  return costs.map((each) => percentile(each, 0.5));
+  for (let round = 0; round < rounds; round++) {
+    for (const [at, contender] of contenders.entries()) costs[at].push(await costOf(contender, floods[at], seconds));
+  }
+  const median = (each: Cost[], field: keyof Cost) =>
+    percentile(
+      each.map((cost) => cost[field]),
+      0.5,
+    );
+  return costs.map((each): Cost => ({ micros: median(each, 'micros'), busy: median(each, 'busy') }));
 }
 
 /** `output` resolves when it ends. It goes through a file: a full pipe would stall dnsperf, and pass for latency. */
@@ -60,18 +78,31 @@ export function dnsperf(port: number, queries: string, args: readonly string[]) 
   return { output, stop: () => child.kill('SIGINT') };
 }
 
-/** Throws unless every reply was NOERROR: refusing is cheaper than answering. */
-export function readSummary(output: string): { completed: number; lost: number } {
-  const figure = (pattern: RegExp) => Number(pattern.exec(output)?.[1]);
-  const completed = figure(/Queries completed:\s+(\d+)/);
-  if (figure(/Response codes:\s+NOERROR (\d+)/) !== completed) throw new Error(`bad replies:\n${output.slice(-1000)}`);
-  return { completed, lost: figure(/Queries lost:\s+(\d+)/) };
+/** Throws unless every reply had that rcode: refusing is cheaper than answering. */
+export function readSummary(output: string, rcode = 'NOERROR'): { completed: number; lost: number } {
+  const figure = (label: string) => Number(new RegExp(`${label}\\s+(\\d+)`).exec(output)?.[1]);
+  const completed = figure('Queries completed:');
+  if (figure(`Response codes:\\s+${rcode}`) !== completed) throw new Error(`bad replies:\n${output.slice(-1000)}`);
+  return { completed, lost: figure('Queries lost:') };
 }
 
-async function costOf({ server, queries }: Contender, seconds: number): Promise<number> {
-  const before = cpuSeconds(server.process.pid);
-  const output = await dnsperf(server.port, queries, ['-l', String(seconds), '-t', '1']).output;
-  return ((cpuSeconds(server.process.pid) - before) * 1e6) / readSummary(output).completed;
+/** In milliseconds, from the output of `dnsperf -v`. */
+export function readLatencies(output: string): number[] {
+  return [...output.matchAll(/^> NOERROR .* ([\d.]+)$/gm)].map(([, latency]) => Number(latency) * 1000);
+}
+
+export const micro = (microseconds: number) => `${microseconds.toFixed(1)} µs`;
+
+async function costOf({ server, queries, rcode = 'NOERROR' }: Contender, flood: Flood, seconds: number): Promise<Cost> {
+  const used = () => sum(threadSeconds(server.process.pid).values());
+  const before = used();
+  const completed = BY_DNSPERF
+    ? readSummary(await dnsperf(server.port, queries, ['-l', String(seconds), '-t', '1']).output, rcode).completed
+    : flood.run(server.port, Number(LOAD_CORE), rcode, seconds);
+  // The kernel adds up a thread's time when it goes to sleep.
+  await setTimeout(SETTLE_MS);
+  const spent = used() - before;
+  return { micros: (spent * 1e6) / completed, busy: spent / seconds };
 }
 
 function mixCase(name: string, seed: number): string {

@@ -1,4 +1,5 @@
 // Starts the servers that the DNS benchmark compares, each on the first core and with the same hosts.
+import { execFileSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { dig } from '../local-playground/lab/dns.ts';
@@ -12,13 +13,36 @@ export type Server = { readonly port: number; readonly process: LabProcess };
 
 export const SERVER_CORE = '0';
 
-export async function startOurs(lab: Lab, kind: HostKind | 'echo', hosts = 0, database = ''): Promise<Server> {
+const CURRENT_COREDNS = [1, 12];
+
+export type OurOptions = {
+  readonly database?: string;
+  readonly transport?: 'batched' | 'dgram';
+  readonly threads?: number;
+  /** As taskset takes them. */
+  readonly cores?: string;
+};
+
+export async function startOurs(lab: Lab, kind: HostKind | 'echo', hosts = 0, options: OurOptions = {}) {
+  const { database, transport = 'batched', threads = 1, cores } = options;
   const port = await freePort();
-  const subject = [join(REPOSITORY, 'bench/dns-subject.ts'), String(port), kind, String(hosts), database];
-  return start(lab, 'gslb-lite', port, [process.execPath, '--import', import.meta.resolve('tsx'), ...subject]);
+  const subject = [
+    join(REPOSITORY, 'bench/dns-subject.ts'),
+    JSON.stringify({ port, kind, hosts, database, transport, threads }),
+  ];
+  return start(lab, 'gslb-lite', port, [process.execPath, '--import', import.meta.resolve('tsx'), ...subject], cores);
 }
 
-/** Its file plugin has no weights, so a weighted host has one fixed address: a reply of the same size for less work. */
+const coreDns = () => process.env.COREDNS || program('coredns');
+
+export function coreDnsVersion(): string {
+  const version = /CoreDNS-(\S+)/.exec(execFileSync(coreDns(), ['-version'], { encoding: 'utf8' }))?.[1] ?? 'unknown';
+  const [major, minor] = version.split('.').map(Number);
+  const isCurrent = (major - CURRENT_COREDNS[0] || minor - CURRENT_COREDNS[1]) >= 0 && version !== 'unknown';
+  return isCurrent ? version : `${version}, OLDER than ${CURRENT_COREDNS.join('.')}: set COREDNS to a current one`;
+}
+
+/** Its file plugin cannot steer, so a weighted or geoip host has one fixed address: a like reply for less work. */
 export async function startCoreDns(lab: Lab, kind: HostKind, hosts: number): Promise<Server> {
   const port = await freePort();
   const zoneFile = join(lab.directory, `coredns-${port}.zone`);
@@ -28,32 +52,46 @@ export async function startCoreDns(lab: Lab, kind: HostKind, hosts: number): Pro
     zoneText(hosts, (index) => addressRecords(kind, index)),
   );
   writeFileSync(corefile, `${ZONE.name}:${port} {\n  bind 127.0.0.1\n  file ${zoneFile}\n  loadbalance\n}\n`);
-  return start(lab, 'CoreDNS', port, [program('coredns'), '-conf', corefile]);
+  return start(lab, 'CoreDNS', port, [coreDns(), '-conf', corefile]);
 }
 
-export async function startGdnsd(lab: Lab, kind: HostKind, hosts: number): Promise<Server> {
+export async function startGdnsd(lab: Lab, kind: HostKind, hosts: number, database = ''): Promise<Server> {
   const port = await freePort();
   const folder = join(lab.directory, `gdnsd-${port}`);
   mkdirSync(join(folder, 'zones'), { recursive: true });
-  const resources = Array.from({ length: kind === 'weighted' ? hosts : 0 }, (_, index) => {
-    const clusters = clustersOfHost(index).map(
-      ({ tag, weight, addresses }) => `${tag} => [${addresses[0]}, ${weight}]`,
-    );
-    return `h${index} => { ${clusters.join(', ')} }`;
-  });
   const options = `listen => 127.0.0.1:${port}, udp_threads => 1, tcp_threads => 1, run_dir => ${folder}/run, state_dir => ${folder}/state`;
-  writeFileSync(
-    join(folder, 'config'),
-    `options => { ${options} }\nplugins => { weighted => {\n${resources.join('\n')}\n} }\n`,
-  );
-  const records = (index: number) => (kind === 'weighted' ? [`DYNA weighted!h${index}`] : addressRecords(kind, index));
+  const plugin = gdnsdPlugin(kind, hosts, database);
+  writeFileSync(join(folder, 'config'), `options => { ${options} }\nplugins => { ${plugin ?? ''} }\n`);
+  const records = (index: number) => (plugin ? [`DYNA ${kind}!h${index}`] : addressRecords(kind, index));
   writeFileSync(join(folder, 'zones', ZONE.name), zoneText(hosts, records));
   return start(lab, 'gdnsd', port, [program('gdnsd'), '-c', folder, 'start']);
 }
 
-async function start(lab: Lab, name: string, port: number, command: readonly string[]): Promise<Server> {
+/** Its plugins have the names of our strategies. The other kinds are plain records. */
+function gdnsdPlugin(kind: HostKind, hosts: number, database: string): string | undefined {
+  const resources = (of: (clusters: ReturnType<typeof clustersOfHost>) => string) =>
+    Array.from({ length: hosts }, (_, index) => `h${index} => { ${of(clustersOfHost(index))} }`).join('\n');
+  if (kind === 'weighted') {
+    return `weighted => { ${resources((clusters) => clusters.map(({ tag, weight, addresses }) => `${tag} => [${addresses[0]}, ${weight}]`).join(', '))} }`;
+  }
+  if (kind !== 'geoip') return undefined;
+  const map = `geoip2_db => ${database}, datacenters => [eu, us, za], map => { EU => [eu], NA => [us], AF => [za] }`;
+  const located = resources(
+    (clusters) =>
+      `map => world, dcmap => { ${clusters.map(({ tag, addresses }) => `${tag} => ${addresses[0]}`).join(', ')} }`,
+  );
+  return `geoip => { maps => { world => { ${map} } }, resources => { ${located} } }`;
+}
+
+async function start(
+  lab: Lab,
+  name: string,
+  port: number,
+  command: readonly string[],
+  cores = SERVER_CORE,
+): Promise<Server> {
   const isReady = async () => (await dig(port, hostName(0), { timeoutMs: 200 })).rcode === 'NOERROR';
-  const pinned = new LabProcess({ name, command: program('taskset'), args: ['-c', SERVER_CORE, ...command], isReady });
+  const pinned = new LabProcess({ name, command: program('taskset'), args: ['-c', cores, ...command], isReady });
   return { port, process: await lab.own(pinned).start() };
 }
 

@@ -1,12 +1,10 @@
 // The responder's CPU for a steered query, against a failover query. Needs Linux, two cores, dnsperf and taskset.
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { geoDatabase } from './dns-hosts.ts';
+import { HOSTS, writeGeoDatabase } from './dns-hosts.ts';
 import { costsOf, writeQueries } from './dns-load.ts';
 import { startOurs } from './dns-servers.ts';
 import { inLab, report } from './figures.ts';
 
-const HOSTS = 10_000;
+const ROUNDS = 11;
 const ROUND_SECONDS = Number(process.env.ROUND_SECONDS ?? 0.8);
 /** `geoip` is here to show what the database costs, which `nearest` pays too. */
 const KINDS = [
@@ -21,15 +19,14 @@ const KINDS = [
 
 export function run(): Promise<void> {
   return inLab(async (lab) => {
-    const database = join(lab.directory, 'cities.mmdb');
-    writeFileSync(database, geoDatabase());
+    const database = writeGeoDatabase(lab.directory);
     const queries = writeQueries(lab, HOSTS, 'subnet');
     const usesDatabase = (kind: string) => kind === 'nearest' || kind === 'geoip';
     const servers = await Promise.all(
-      KINDS.map((kind) => startOurs(lab, kind, HOSTS, usesDatabase(kind) ? database : '')),
+      KINDS.map((kind) => startOurs(lab, kind, HOSTS, usesDatabase(kind) ? { database } : {})),
     );
     const contenders = servers.map((server) => ({ server, queries }));
-    const costs = await costsOf(contenders, ROUND_SECONDS);
+    const costs = (await costsOf(contenders, ROUND_SECONDS, ROUNDS)).map(({ micros }) => micros);
     const compare = (kind: (typeof KINDS)[number], base: (typeof KINDS)[number], atMost?: number) => {
       const [cost, baseCost] = [costs[KINDS.indexOf(kind)], costs[KINDS.indexOf(base)]];
       const what = `${kind} against ${base} (${cost.toFixed(1)} µs, ${baseCost.toFixed(1)} µs)`;

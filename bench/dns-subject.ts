@@ -1,11 +1,13 @@
-// A process that the DNS benchmark measures: dns-subject.ts PORT (echo | KIND HOSTS [GEOIP_DATABASE])
+// A process that the DNS benchmark measures: `startOurs` gives its one argument, as JSON.
+import assert from 'node:assert/strict';
 import { createSocket } from 'node:dgram';
 import { pino } from 'pino';
 // The built responder is measured, since a loader's transform and thread would count against it.
 import { startResponder } from '../dist/dns/server/responder.js';
-import { answerOf, type HostKind, hostName, LOCATIONS, ZONE } from './dns-hosts.ts';
+import { timeChanges } from './dns-changes.ts';
+import { answerOf, hostName, LOCATIONS, ZONE } from './dns-hosts.ts';
 
-const [port, kind, hosts, database] = process.argv.slice(2);
+const { port, kind, hosts, database, transport, threads } = JSON.parse(process.argv[2]);
 
 if (kind === 'echo') {
   // The least that a name server on Node's dgram could do: mark the query as a reply and send it back.
@@ -14,14 +16,16 @@ if (kind === 'echo') {
     packet[2] |= 0x80;
     socket.send(packet, from.port, from.address);
   });
-  socket.bind(Number(port), '127.0.0.1');
+  socket.bind(port, '127.0.0.1');
 } else {
   const responder = await startResponder({
     settings: {
-      addresses: [{ host: '127.0.0.1', port: Number(port) }],
+      addresses: [{ host: '127.0.0.1', port }],
       rateLimit: 1000,
       rateLimitExempt: [],
       maxConnections: 1000,
+      transport,
+      threads,
       locations: LOCATIONS,
       geoip: database ? { database, fields: ['country.iso_code', 'continent.code'] } : undefined,
     },
@@ -31,8 +35,11 @@ if (kind === 'echo') {
     ownsProcess: true,
     onFatal: () => process.exit(1),
   });
-  for (let index = 0; index < Number(hosts); index++) {
-    responder.set(hostName(index), { ttl: 30, answer: answerOf(kind as HostKind, index) });
+  const { serving } = responder;
+  assert.deepEqual([serving.transport, serving.threads], [transport, threads], 'it serves as it was asked to');
+  process.on('SIGUSR2', async () => console.log(`changes ${JSON.stringify(await timeChanges(responder, port))}`));
+  for (let index = 0; index < hosts; index++) {
+    responder.set(hostName(index), { ttl: 30, answer: answerOf(kind, index) });
   }
   await responder.setPhase('ready');
 }

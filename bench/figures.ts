@@ -1,5 +1,5 @@
 // What every benchmark shares: taking figures, and printing them beside their targets.
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { Lab } from '../local-playground/lab/lab.ts';
 
 export type Target = { readonly atMost: number } | { readonly atLeast: number };
@@ -30,6 +30,14 @@ export function cpuSeconds(pid: number): number {
   const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
   return (Number(fields[11]) + Number(fields[12])) / TICKS_PER_SECOND;
 }
+
+/** Each living thread's CPU seconds, by its id. They are counted in nanoseconds, so a short round will do. */
+export function threadSeconds(pid: number): Map<string, number> {
+  const read = (thread: string) => Number.parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, 'utf8'), 10);
+  return new Map(readdirSync(`/proc/${pid}/task`).map((thread) => [thread, read(thread) / 1e9]));
+}
+
+export const sum = (values: Iterable<number>) => [...values].reduce((total, value) => total + value, 0);
 
 /** `VmRSS` is resident now, and `VmHWM` the most that ever was. A megabyte is a million bytes. */
 export function megabytes(pid: number, field: 'VmRSS' | 'VmHWM'): number {

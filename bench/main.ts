@@ -14,8 +14,8 @@ const BENCHMARKS = [
   'metrics',
   'scale',
 ];
-/** `k8gb` is the last part of `failover`. */
-const NAMES = [...BENCHMARKS, 'k8gb'];
+/** `k8gb` is the last part of `failover`, and the others are the parts of `dns`. */
+const NAMES = [...BENCHMARKS, 'k8gb', 'dns-cpu', 'dns-names', 'dns-latency', 'dns-threads', 'dns-churn'];
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : BENCHMARKS;
 const unknown = chosen.filter((name) => !NAMES.includes(name));

@@ -1,10 +1,10 @@
 // Writes small databases in MaxMind's format (https://maxmind.github.io/MaxMind-DB/), with networks of our choosing.
 import ipaddr from 'ipaddr.js';
 
-export type Value = string | number | readonly Value[] | { readonly [key: string]: Value };
+export type Value = string | number | Buffer | readonly Value[] | { readonly [key: string]: Value };
 type Branch = { children: (Branch | Value | undefined)[]; index: number };
 
-const KIND = { pointer: 1, string: 2, double: 3, uint32: 6, map: 7, array: 11 };
+const KIND = { pointer: 1, string: 2, double: 3, uint16: 5, uint32: 6, map: 7, uint64: 9, array: 11 };
 
 /** The networks must not overlap. A map that stands in several records is stored once, as in real databases. */
 export function buildMmdb(
@@ -48,13 +48,18 @@ export function buildMmdb(
   }
 
   const metadata: number[] = [];
+  // libmaxminddb, which gdnsd reads with, insists on every field and on its width.
+  const uint16 = (byte: number) => Buffer.from([(KIND.uint16 << 5) | 1, byte]);
   const format = {
-    binary_format_major_version: 2,
-    binary_format_minor_version: 0,
-    build_epoch: 1,
-    record_size: recordSize,
+    binary_format_major_version: uint16(2),
+    binary_format_minor_version: uint16(0),
+    build_epoch: Buffer.from([1, KIND.uint64 - 7, 1]),
+    record_size: uint16(recordSize),
+    ip_version: uint16(ipVersion),
+    languages: ['en'],
+    description: { en: 'Test' },
   };
-  encode({ ...format, database_type: 'Test', ip_version: ipVersion, node_count: branches.length }, metadata, new Map());
+  encode({ ...format, database_type: 'Test', node_count: branches.length }, metadata, new Map());
   return Buffer.concat([
     tree,
     Buffer.from(data),
@@ -70,10 +75,11 @@ function bitsOf(network: string, ipVersion: 4 | 6): number[] {
   return [...new Array(padding).fill(0), ...bits.slice(0, length)];
 }
 
-/** Strings, maps and lists have fewer than 29 elements, so that their size fits the control byte. */
+/** Strings, maps and lists have fewer than 29 elements, so that their size fits the control byte. A Buffer is copied. */
 function encode(value: Value, out: number[], offsets: Map<Value, number>): void {
   const uint32 = (number: number) => [24, 16, 8, 0].map((shift) => (number >>> shift) & 0xff);
-  if (typeof value === 'number' && value !== value >>> 0) {
+  if (Buffer.isBuffer(value)) out.push(...value);
+  else if (typeof value === 'number' && value !== value >>> 0) {
     out.push((KIND.double << 5) | 8, ...Buffer.from(Float64Array.of(value).buffer).reverse());
   } else if (typeof value === 'number') out.push((KIND.uint32 << 5) | 4, ...uint32(value));
   else if (typeof value === 'string') out.push((KIND.string << 5) | value.length, ...Buffer.from(value));
