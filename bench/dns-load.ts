@@ -25,6 +25,7 @@ const LOAD_CORE = '1';
 /** `LOAD=dnsperf` takes the CPU measures with a standard tool, as a check on our own. */
 const BY_DNSPERF = process.env.LOAD === 'dnsperf';
 const QUERIES_IN_FILE = 50_000;
+const MOST_WARMING_SECONDS = 20;
 const SETTLE_MS = 5;
 export const ROUNDS = Number(process.env.ROUNDS ?? 7);
 const ROUND_SECONDS = Number(process.env.ROUND_SECONDS ?? 0.2);
@@ -48,14 +49,14 @@ export function writeQueries(lab: Lab, hosts: number, style: QueryStyle): string
 }
 
 /**
- * The median CPU microseconds that each server spends on a query. Each is warmed by one pass through its queries,
- * or a second of it. They then take turns, so that noise falls on all.
+ * The median CPU microseconds that each server spends on a query. Each is warmed by one pass through its queries.
+ * They then take turns, so that noise falls on all.
  */
 export async function costsOf(contenders: readonly Contender[], seconds = ROUND_SECONDS, rounds = ROUNDS) {
   const costs = contenders.map((): Cost[] => []);
   const floods = contenders.map(({ queries }) => new Flood(queries));
   for (const [at, { server, rcode = 'NOERROR' }] of contenders.entries()) {
-    floods[at].run(server.port, Number(LOAD_CORE), rcode, 1, QUERIES_IN_FILE);
+    floods[at].run(server.port, Number(LOAD_CORE), rcode, MOST_WARMING_SECONDS, QUERIES_IN_FILE);
   }
   for (let round = 0; round < rounds; round++) {
     for (const [at, contender] of contenders.entries()) costs[at].push(await costOf(contender, floods[at], seconds));

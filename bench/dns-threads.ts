@@ -26,8 +26,6 @@ export function run(): Promise<void> {
       const threads = THREADS[at + 1];
       report(`  memory of a further thread, of ${threads}`, (resident - alone) / (threads - 1), 'MB', { atMost: 25 });
     }
-    const idle = await secondsDuring(servers.at(-1), () => setTimeout(1000));
-    report(`  CPU of the idle process, with ${THREADS.at(-1)} threads`, sum(idle) * 100, '% of a core');
 
     const two = servers[THREADS.indexOf(2)];
     const load = dnsperf(two.port, queries, [...FULL_LOAD, '-l', '120']);
@@ -45,6 +43,10 @@ export function run(): Promise<void> {
         atMost: 5,
       });
     }
+
+    // By now the collector has finished with what the load left.
+    const idle = await secondsDuring(servers.at(-1), () => setTimeout(1000));
+    report(`CPU of the idle process, with ${THREADS.at(-1)} threads`, sum(idle) * 100, '% of a core');
   });
 }
 
