@@ -1,14 +1,13 @@
-import ipaddr from 'ipaddr.js';
 import type { Zone } from '../../model/names.ts';
 import type { Phase } from '../../model/state.ts';
-import { CLASS, FLAG, RCODE, type Rcode, TYPE } from '../wire/constants.ts';
+import { CLASS, FLAG, MAX_TCP_SIZE, MAX_UDP_SIZE, RCODE, type Rcode, TYPE } from '../wire/constants.ts';
 import { ipBytes } from '../wire/ip.ts';
-import { isLocalTargets } from '../wire/names.ts';
-import { type Query, readQuery } from '../wire/query.ts';
+import { Query } from '../wire/query.ts';
 import { ReplyWriter, type Transport } from '../wire/reply.ts';
 import { Counters } from './counters.ts';
 import type { GeoLocator } from './geo/locator.ts';
 import { RateLimiter, type RateTable } from './rate-limit.ts';
+import { Whereabouts } from './steering/client.ts';
 import { ZoneLookup } from './zone/lookup.ts';
 import { NameTable } from './zone/table.ts';
 
@@ -40,38 +39,38 @@ export class Authority {
   readonly names: NameTable;
   readonly limiter: RateLimiter;
   readonly counters = new Counters();
+  readonly #query = new Query();
+  readonly #client = new Whereabouts();
   readonly #reply = new ReplyWriter();
   readonly #lookup: ZoneLookup;
 
   constructor({ zones, rateLimit, rateLimitExempt, rateTable, now, random }: AuthorityOptions) {
     this.names = new NameTable(zones, now);
     this.limiter = new RateLimiter({ perSecond: rateLimit, exempt: rateLimitExempt, table: rateTable, now, random });
-    this.#lookup = new ZoneLookup(this.names, this.#reply, this.counters, random);
+    this.#lookup = new ZoneLookup(this.names, this.#reply, this.counters, this.#client, random);
   }
 
   /** Until it is given, `geoip` hosts get every cluster. */
   useGeo(locator: GeoLocator): void {
-    this.#lookup.geo = locator;
+    this.#client.geo = locator;
   }
 
   setUnsure(unsure: boolean): void {
     this.#lookup.unsure = unsure;
   }
 
-  readonly answer: Respond = (packet, size, source, transport, reply) =>
-    this.respond(packet.subarray(0, size), ipaddr.fromByteArray([...source]).toString(), transport)?.copy(reply) ?? 0;
-
-  respond(packet: Buffer, source: string, transport: Transport): Buffer | undefined {
-    const query = readQuery(packet);
-    if (!query) return undefined;
-    const isPoll = query.question !== undefined && isLocalTargets(query.question.name);
+  /** It allocates nothing: every object on its way is made once and used again. */
+  readonly answer: Respond = (packet, size, source, transport, reply) => {
+    const query = this.#query;
+    if (!query.read(packet, size)) return 0;
+    const isPoll = query.question?.name.isLocalTargets() === true;
     // The handshake has proved a TCP client's address.
-    const verdict = transport === 'udp' ? this.limiter.admit(Uint8Array.from(ipBytes(source)), isPoll) : 'answer';
+    const verdict = transport === 'udp' ? this.limiter.admit(source, isPoll) : 'answer';
     if (verdict === 'drop') {
       this.counters.dropped++;
-      return undefined;
+      return 0;
     }
-    this.#reply.start(query, transport);
+    this.#reply.start(query, transport, reply);
     if (verdict === 'slip') {
       this.counters.slipped++;
       this.#reply.truncate();
@@ -80,9 +79,16 @@ export class Authority {
     const rcode = this.#answer(query, source, isPoll);
     this.counters.replied(query.question?.type ?? 0, rcode);
     return this.#reply.finish(query, rcode);
+  };
+
+  /** As `answer`, with a reply that is the caller's to keep. */
+  respond(packet: Buffer, source: string, transport: Transport): Buffer | undefined {
+    const reply = Buffer.allocUnsafe(transport === 'udp' ? MAX_UDP_SIZE : MAX_TCP_SIZE);
+    const size = this.answer(packet, packet.length, Uint8Array.from(ipBytes(source)), transport, reply);
+    return size > 0 ? reply.subarray(0, size) : undefined;
   }
 
-  #answer({ flags, question, edns, malformed }: Query, source: string, isPoll: boolean): Rcode {
+  #answer({ flags, question, edns, malformed }: Query, source: Uint8Array, isPoll: boolean): Rcode {
     if (edns && edns.version !== 0) return RCODE.BADVERS;
     if (flags & FLAG.OPCODE) return RCODE.NOTIMP;
     if (malformed || !question) return RCODE.FORMERR;
@@ -93,6 +99,7 @@ export class Authority {
     if (question.class !== CLASS.IN && question.class !== CLASS.ANY) return RCODE.REFUSED;
     const isKnown = isPoll ? this.phase !== 'syncing' && !this.frozen : this.phase === 'ready';
     if (!isKnown) return this.names.zoneOf(name) ? RCODE.SERVFAIL : RCODE.REFUSED;
-    return this.#lookup.answer(question, { address: source, subnet: edns?.subnet });
+    this.#client.setClient(source, edns?.subnet);
+    return this.#lookup.answer(question);
   }
 }

@@ -9,7 +9,10 @@ export type DnsStats = {
 };
 
 const TYPE_NAMES = [...Object.keys(TYPE), 'other'];
-const TYPE_ROWS = new Map<number, number>(Object.values(TYPE).map((type, row) => [type, row]));
+const TYPES: readonly number[] = Object.values(TYPE);
+const TYPE_ROWS = Uint8Array.from({ length: Math.max(...TYPES) + 1 }, (_, type) =>
+  TYPES.includes(type) ? TYPES.indexOf(type) : TYPES.length,
+);
 const ROW_SIZE = RCODE.BADVERS + 1;
 /** Tenants name the externals, so past this many members the rest are counted together. */
 const MAX_MEMBERS = 1000;
@@ -22,7 +25,7 @@ export class Counters {
   readonly #answers = new Map<string, { count: number }>();
 
   replied(type: number, rcode: Rcode): void {
-    const cell = (TYPE_ROWS.get(type) ?? TYPE_ROWS.size) * ROW_SIZE + rcode;
+    const cell = (TYPE_ROWS[type] ?? TYPES.length) * ROW_SIZE + rcode;
     this.#queries[cell] = (this.#queries[cell] ?? 0) + 1;
   }
 

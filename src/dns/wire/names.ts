@@ -1,5 +1,3 @@
-import { LOCAL_TARGETS_PREFIX } from '../../model/names.ts';
-
 /** Bytes held in a string, one to a character. It is a tenth the size of a Buffer, and can be the key of a Map. */
 export type Bytes = string;
 
@@ -21,14 +19,12 @@ export function nextLabel(name: WireName, offset: number): number {
   return offset + name.charCodeAt(offset) + 1;
 }
 
-/** Whether `name` equals `ancestor` or lies under it, label by label. */
-export function endsWithName(name: WireName, ancestor: WireName): boolean {
-  const start = name.length - ancestor.length;
+/** Whether `name` equals or lies under `other`, label by label. Only what follows `from` in `other` counts. */
+export function endsWithName(name: WireName, other: WireName, from = 0): boolean {
+  const start = name.length - other.length + from;
   let offset = 0;
   while (offset < start) offset = nextLabel(name, offset);
-  return offset === start && name.endsWith(ancestor);
-}
-
-export function isLocalTargets(name: WireName): boolean {
-  return name.charCodeAt(0) >= LOCAL_TARGETS_PREFIX.length && name.startsWith(LOCAL_TARGETS_PREFIX, 1);
+  if (offset !== start) return false;
+  for (let at = from; at < other.length; at++) if (name.charCodeAt(offset++) !== other.charCodeAt(at)) return false;
+  return true;
 }

@@ -13,34 +13,70 @@ import {
   type Rcode,
   TYPE,
 } from './constants.ts';
+import { NameBuffer } from './name-buffer.ts';
 import { type Bytes, endsWithName, nextLabel, type WireName } from './names.ts';
 import type { ClientSubnet, Edns, Query } from './query.ts';
 
 export type Transport = 'udp' | 'tcp';
 export type Section = 'answer' | 'authority';
 
+/** As an owner, it stands for the question's name. */
+export const ASKED: WireName = '';
+
+/** A record whose data is `names`, compressed, and then `data`. */
+export type WireRecord = {
+  readonly owner: WireName;
+  readonly type: number;
+  readonly ttl: number;
+  readonly names: readonly WireName[];
+  readonly data: Bytes;
+};
+
+/** A record with the bytes that it has as the first in a reply to a question for its owner. */
+export type PreparedRecord = WireRecord & {
+  readonly bytes: Uint8Array;
+  /** Where its pointers are. Under a longer question, all that they point at has moved by the same amount. */
+  readonly pointers: readonly number[];
+  /** The owner's children that lead to its names. Under one of these, a question lets the names be shorter still. */
+  readonly branches: readonly WireName[];
+};
+
 /** A name in the reply that later names can point into. Its first `spelled` bytes stand at `offset`. */
-type Written = { readonly name: WireName; readonly offset: number; readonly spelled: number };
+type Written = { name: WireName; offset: number; spelled: number };
 
 const OPT_SIZE = 11;
 const SUBNET_FIELDS_SIZE = 8;
 const MAX_POINTER_OFFSET = 0x3fff;
 /** Keeps the cost of compression linear in the number of records. */
 const MAX_REMEMBERED_NAMES = 16;
-const NO_NAMES: readonly WireName[] = [];
+const NOWHERE = -1;
+/** Type, class, TTL and length of data. */
+const FIELDS_SIZE = 10;
 
-/** Builds one reply at a time: `start`, then records with the answer section first, then `finish`. */
+/**
+ * Builds one reply at a time, in the caller's buffer: `start`, then records with the answer section first, then
+ * `finish`. Adding a record returns false when it does not fit: a reply over UDP is then truncated, and one over TCP,
+ * which has nothing larger to fall back on, keeps the records before it.
+ */
 export class ReplyWriter {
   /** RFC 7871: how many leading bits of the client's subnet the answer depends on. */
   scope = 0;
 
   // A record is written before it is known to fit. Writes past the end of a Buffer are ignored.
-  readonly #buffer = Buffer.alloc(MAX_TCP_SIZE);
+  #buffer: Buffer = Buffer.alloc(0);
   #at = 0;
   #limit = 0;
-  #questionName: WireName = '';
+  #questionName = new NameBuffer();
   #questionEnd = 0;
-  #written: Written[] = [];
+  #recordStart = 0;
+  #dataStart = 0;
+  readonly #written = Array.from(
+    { length: MAX_REMEMBERED_NAMES },
+    (): Written => ({ name: '', offset: 0, spelled: 0 }),
+  );
+  #writtenCount = 0;
+  /** Noted only while a record is prepared. */
+  #pointers: number[] | undefined;
   #answers = 0;
   #authorities = 0;
   #transport: Transport = 'udp';
@@ -51,43 +87,75 @@ export class ReplyWriter {
     return this.#full && this.#transport === 'udp';
   }
 
-  start({ packet, question, edns }: Query, transport: Transport): void {
+  static prepare(record: WireRecord): PreparedRecord {
+    const { owner, type, ttl, names, data } = record;
+    const start = HEADER_SIZE + owner.length + 4;
+    const pointers: number[] = [];
+    const writer = new ReplyWriter();
+    writer.#buffer = Buffer.alloc(start + 2 + FIELDS_SIZE + names.join('').length + data.length);
+    writer.#limit = writer.#buffer.length;
+    writer.#questionName.load(owner);
+    writer.#at = start;
+    writer.#pointers = pointers;
+    writer.#addWhole('answer', record);
+    const bytes = new Uint8Array(writer.#buffer.subarray(start, writer.#at));
+    const branches = names.flatMap((name) => branchTo(name, owner) ?? []);
+    return { owner, type, ttl, names, data, bytes, pointers: pointers.map((at) => at - start), branches };
+  }
+
+  start({ packet, question, edns }: Query, transport: Transport, buffer: Buffer): void {
     const udpSize = Math.min(Math.max(edns?.udpSize ?? 0, MIN_UDP_SIZE), MAX_UDP_SIZE);
+    this.#buffer = buffer;
     this.#limit = (transport === 'udp' ? udpSize : MAX_TCP_SIZE) - optSize(edns);
     this.#transport = transport;
-    this.#questionName = question?.name ?? '';
-    this.#questionEnd = HEADER_SIZE + (question ? question.name.length + 4 : 0);
+    if (question) this.#questionName = question.name;
+    const end = HEADER_SIZE + (question ? question.name.size + 4 : 0);
+    this.#questionEnd = end;
+    buffer[0] = packet[0] ?? 0;
+    buffer[1] = packet[1] ?? 0;
     // The question is echoed byte for byte: resolvers put entropy in its case.
-    // What follows the question is copied too, which is quicker than leaving it out, and is then written over.
-    this.#buffer.set(packet.length <= MIN_UDP_SIZE ? packet : packet.subarray(0, this.#questionEnd));
+    for (let at = HEADER_SIZE; at < end; at++) buffer[at] = packet[at] ?? 0;
     this.#full = false;
     this.#dropRecords();
   }
 
-  /**
-   * Adds a record whose data is `names`, compressed, and then `data`. Returns false when it does not fit: a reply over
-   * UDP is then truncated, and one over TCP, which has nothing larger to fall back on, keeps the records before it.
-   */
-  add(section: Section, owner: WireName, type: number, ttl: number, data: Bytes, names = NO_NAMES): boolean {
+  /** Adds a record whose data is a part of `data`, or all of it. */
+  add(
+    section: Section,
+    owner: WireName,
+    type: number,
+    ttl: number,
+    data: Bytes,
+    start = 0,
+    end = data.length,
+  ): boolean {
     if (this.#full) return false;
+    this.#open(owner, type, ttl);
+    this.#bytes(data, start, end);
+    return this.#close(section);
+  }
+
+  /** Adds a record whose data is one name, compressed. */
+  addName(section: Section, owner: WireName, type: number, ttl: number, target: WireName): boolean {
+    if (this.#full) return false;
+    this.#open(owner, type, ttl);
+    this.#name(target);
+    return this.#close(section);
+  }
+
+  /** If the reply has no record yet, the question must be for the record's owner or for a name under it. */
+  addPrepared(section: Section, record: PreparedRecord): boolean {
+    if (this.#full) return false;
+    const { bytes, pointers, branches } = record;
     const start = this.#at;
-    this.#name(owner);
-    this.#uint16(type);
-    this.#uint16(CLASS.IN);
-    this.#uint16(ttl >>> 16);
-    this.#uint16(ttl);
-    const lengthAt = this.#at;
-    this.#at += 2;
-    for (const name of names) this.#name(name);
-    this.#bytes(data, data.length);
-    if (this.#at > this.#limit) {
-      this.#at = start;
-      this.#full = true;
-      return false;
-    }
-    this.#uint16At(lengthAt, this.#at - lengthAt - 2);
-    if (section === 'answer') this.#answers++;
-    else this.#authorities++;
+    if (start !== this.#questionEnd || start + bytes.length > this.#limit) return this.#addWhole(section, record);
+    for (const branch of branches) if (this.#questionName.endsWith(branch)) return this.#addWhole(section, record);
+    const buffer = this.#buffer;
+    buffer.set(bytes, start);
+    const moved = this.#questionName.size - record.owner.length;
+    for (const at of pointers) put16(buffer, start + at, (((bytes[at] ?? 0) << 8) | (bytes[at + 1] ?? 0)) + moved);
+    this.#at += bytes.length;
+    this.#count(section);
     return true;
   }
 
@@ -96,22 +164,59 @@ export class ReplyWriter {
     this.#full = true;
   }
 
-  /** The packet, which is the caller's to keep. */
-  finish({ flags, question, edns }: Query, rcode: Rcode): Buffer {
+  /** Gives the reply's length. */
+  finish({ flags, question, edns }: Query, rcode: Rcode): number {
     const authoritative = rcode === RCODE.NOERROR || rcode === RCODE.NXDOMAIN;
     if (this.truncated || !authoritative) this.#dropRecords();
     // RD and CD have a meaning only in a standard query, whose opcode is 0.
     const echoed = flags & FLAG.OPCODE || flags & (FLAG.RD | FLAG.CD);
     const ours = FLAG.QR | (authoritative ? FLAG.AA : 0) | (this.truncated ? FLAG.TC : 0);
-    this.#uint16At(2, echoed | ours | (rcode & 0x0f));
-    this.#uint16At(4, question ? 1 : 0);
-    this.#uint16At(6, this.#answers);
-    this.#uint16At(8, this.#authorities);
-    this.#uint16At(10, edns ? 1 : 0);
+    const buffer = this.#buffer;
+    put16(buffer, 2, echoed | ours | (rcode & 0x0f));
+    put16(buffer, 4, question ? 1 : 0);
+    put16(buffer, 6, this.#answers);
+    put16(buffer, 8, this.#authorities);
+    put16(buffer, 10, edns ? 1 : 0);
     if (edns) this.#opt(edns, rcode);
-    const reply = Buffer.allocUnsafe(this.#at);
-    this.#buffer.copy(reply, 0, 0, this.#at);
-    return reply;
+    return this.#at;
+  }
+
+  #addWhole(section: Section, { owner, type, ttl, names, data }: WireRecord): boolean {
+    this.#open(owner, type, ttl);
+    for (const name of names) this.#name(name);
+    this.#bytes(data, 0, data.length);
+    return this.#close(section);
+  }
+
+  /** Writes all that comes before a record's data. */
+  #open(owner: WireName, type: number, ttl: number): void {
+    this.#recordStart = this.#at;
+    if (owner === ASKED) this.#pointer(HEADER_SIZE);
+    else this.#name(owner);
+    const buffer = this.#buffer;
+    const at = this.#at;
+    put16(buffer, at, type);
+    put16(buffer, at + 2, CLASS.IN);
+    put16(buffer, at + 4, ttl >>> 16);
+    put16(buffer, at + 6, ttl);
+    this.#at = at + FIELDS_SIZE;
+    this.#dataStart = this.#at;
+  }
+
+  #close(section: Section): boolean {
+    if (this.#at > this.#limit) {
+      this.#at = this.#recordStart;
+      this.#full = true;
+      return false;
+    }
+    put16(this.#buffer, this.#dataStart - 2, this.#at - this.#dataStart);
+    this.#count(section);
+    return true;
+  }
+
+  #count(section: Section): void {
+    if (section === 'answer') this.#answers++;
+    else this.#authorities++;
   }
 
   #dropRecords(): void {
@@ -119,69 +224,92 @@ export class ReplyWriter {
     this.#answers = 0;
     this.#authorities = 0;
     this.scope = 0;
-    if (this.#written.length > 0) this.#written = [];
+    this.#writtenCount = 0;
   }
 
   /** RFC 6891 section 6.1.2. Options that we do not know are not echoed. */
   #opt(edns: Edns, rcode: Rcode): void {
     const { subnet } = edns;
-    this.#buffer[this.#at++] = 0;
-    this.#uint16(TYPE.OPT);
-    this.#uint16(MAX_UDP_SIZE);
-    this.#uint16((rcode >> 4) << 8);
-    this.#uint16(edns.dnssecOk ? DNSSEC_OK : 0);
-    this.#uint16(optSize(edns) - OPT_SIZE);
-    if (!subnet) return;
-    this.#uint16(CLIENT_SUBNET_OPTION);
-    this.#uint16(4 + prefixSize(subnet));
-    this.#uint16(subnet.family);
-    this.#uint16((subnet.prefixLength << 8) | this.scope);
-    for (let at = 0; at < prefixSize(subnet); at++) this.#buffer[this.#at++] = subnet.address[at] ?? 0;
+    const buffer = this.#buffer;
+    const at = this.#at;
+    const size = optSize(edns);
+    this.#at += size;
+    buffer[at] = 0;
+    put16(buffer, at + 1, TYPE.OPT);
+    put16(buffer, at + 3, MAX_UDP_SIZE);
+    put16(buffer, at + 5, (rcode >> 4) << 8);
+    put16(buffer, at + 7, edns.dnssecOk ? DNSSEC_OK : 0);
+    put16(buffer, at + 9, size - OPT_SIZE);
+    if (subnet) this.#subnet(subnet, at + OPT_SIZE);
+  }
+
+  #subnet(subnet: ClientSubnet, at: number): void {
+    const buffer = this.#buffer;
+    const size = prefixSize(subnet);
+    put16(buffer, at, CLIENT_SUBNET_OPTION);
+    put16(buffer, at + 2, 4 + size);
+    put16(buffer, at + 4, subnet.family);
+    put16(buffer, at + 6, (subnet.prefixLength << 8) | this.scope);
+    for (let index = 0; index < size; index++) buffer[at + SUBNET_FIELDS_SIZE + index] = subnet.address[index] ?? 0;
   }
 
   /** RFC 1035 section 4.1.4: spells out labels until the rest of the name already stands in the reply. */
   #name(name: WireName): void {
-    if (name === this.#questionName && name.length > 1) {
-      this.#uint16((POINTER << 8) | HEADER_SIZE);
-      return;
-    }
     let spelled = 0;
-    let pointer: number | undefined;
+    let rest = NOWHERE;
     for (; spelled < name.length - 1; spelled = nextLabel(name, spelled)) {
-      pointer = this.#offsetOf(name.slice(spelled));
-      if (pointer !== undefined) break;
+      rest = this.#offsetOf(name, spelled);
+      if (rest !== NOWHERE) break;
     }
-    if (spelled > 0 && this.#at + spelled <= MAX_POINTER_OFFSET && this.#written.length < MAX_REMEMBERED_NAMES) {
-      this.#written.push({ name, offset: this.#at, spelled });
+    const written = this.#written[this.#writtenCount];
+    if (written && spelled > 0 && this.#at + spelled <= MAX_POINTER_OFFSET) {
+      written.name = name;
+      written.offset = this.#at;
+      written.spelled = spelled;
+      this.#writtenCount++;
     }
-    this.#bytes(name, spelled);
-    if (pointer === undefined) this.#buffer[this.#at++] = 0;
-    else this.#uint16((POINTER << 8) | pointer);
+    this.#bytes(name, 0, spelled);
+    if (rest === NOWHERE) this.#buffer[this.#at++] = 0;
+    else this.#pointer(rest);
   }
 
-  #offsetOf(suffix: WireName): number | undefined {
-    if (endsWithName(this.#questionName, suffix)) return HEADER_SIZE + this.#questionName.length - suffix.length;
-    for (const { name, offset, spelled } of this.#written) {
-      const start = name.length - suffix.length;
-      if (start < spelled && endsWithName(name, suffix)) return offset + start;
+  /** Where the reply already has what follows `from` in the name. */
+  #offsetOf(name: WireName, from: number): number {
+    const size = name.length - from;
+    if (this.#questionName.endsWith(name, from)) return HEADER_SIZE + this.#questionName.size - size;
+    for (let index = 0; index < this.#writtenCount; index++) {
+      const written = this.#written[index] as Written;
+      const start = written.name.length - size;
+      if (start < written.spelled && endsWithName(written.name, name, from)) return written.offset + start;
     }
-    return undefined;
+    return NOWHERE;
   }
 
-  #bytes(bytes: Bytes, length: number): void {
-    for (let index = 0; index < length; index++) this.#buffer[this.#at + index] = bytes.charCodeAt(index);
-    this.#at += length;
-  }
-
-  #uint16(value: number): void {
-    this.#uint16At(this.#at, value);
+  #pointer(offset: number): void {
+    this.#pointers?.push(this.#at);
+    put16(this.#buffer, this.#at, (POINTER << 8) | offset);
     this.#at += 2;
   }
 
-  #uint16At(at: number, value: number): void {
-    this.#buffer[at] = value >> 8;
-    this.#buffer[at + 1] = value;
+  #bytes(bytes: Bytes, start: number, end: number): void {
+    const buffer = this.#buffer;
+    let at = this.#at;
+    for (let index = start; index < end; index++) buffer[at++] = bytes.charCodeAt(index);
+    this.#at = at;
   }
+}
+
+function put16(buffer: Buffer, at: number, value: number): void {
+  buffer[at] = value >> 8;
+  buffer[at + 1] = value;
+}
+
+/** The child of `ancestor` that the name is, or lies under. */
+function branchTo(name: WireName, ancestor: WireName): WireName | undefined {
+  for (let at = 0; at < name.length; at = nextLabel(name, at)) {
+    if (name.slice(nextLabel(name, at)) === ancestor) return name.slice(at);
+  }
+  return undefined;
 }
 
 function optSize(edns: Edns | undefined): number {

@@ -2,7 +2,7 @@
 import { encode } from 'dns-packet';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { readQuery } from '../../../src/dns/wire/query.ts';
+import { Query } from '../../../src/dns/wire/query.ts';
 import { readWithDig } from '../../fuzz/dig.ts';
 import { mutate } from '../../fuzz/mutate.ts';
 import { createTarget, SEEDS } from '../../fuzz/target.ts';
@@ -15,6 +15,12 @@ const uint16 = fc.nat(0xffff);
 /** The target picks the transport by the id. */
 const udpOrTcp = fc.constantFrom(0, 0x100);
 
+function readQuery(packet: Buffer, size = packet.length): Query {
+  const read = new Query();
+  expect(read.read(packet, size)).toBe(true);
+  return read;
+}
+
 function repliesToMutants(count: number): Buffer[] {
   const random = seededRandom(1);
   return Array.from({ length: count }, () => check(mutate(SEEDS, random))).filter((reply) => reply !== undefined);
@@ -26,10 +32,12 @@ it('reads back what another library encodes', () => {
   const property = fc.property(fc.mixedCase(name), uint16, subnet, (asked, udpSize, bytes) => {
     const options = [{ code: 'CLIENT_SUBNET', ip: `${bytes.join('.')}.0`, sourcePrefixLength: 24 }];
     const additionals = [{ type: 'OPT', name: '.', udpPayloadSize: udpSize || 1, options }];
-    expect(readQuery(encode({ questions: [{ name: asked, type: 'AAAA' }], additionals }))).toMatchObject({
+    const read = readQuery(encode({ questions: [{ name: asked, type: 'AAAA' }], additionals }));
+    expect(read.question.name.slice()).toBe(wireName(asked.toLowerCase()).toString('latin1'));
+    expect(read).toMatchObject({
       malformed: false,
-      question: { name: wireName(asked.toLowerCase()).toString('latin1'), type: 28, class: 1 },
-      edns: { udpSize: udpSize || 1, subnet: { family: 1, prefixLength: 24, address: [...bytes, 0] } },
+      question: { type: 28, class: 1 },
+      edns: { udpSize: udpSize || 1, subnet: { family: 1, prefixLength: 24, address: Uint8Array.of(...bytes, 0) } },
     });
   });
   fc.assert(property, { seed: 1, numRuns: 300 });
@@ -38,7 +46,11 @@ it('reads back what another library encodes', () => {
 it('finds every valid query malformed once it is cut short', () => {
   for (const seed of SEEDS) {
     expect(readQuery(seed).malformed).toBe(false);
-    for (let size = 12; size < seed.length; size++) expect(readQuery(seed.subarray(0, size)).malformed).toBe(true);
+    for (let size = 12; size < seed.length; size++) {
+      expect(readQuery(seed.subarray(0, size)).malformed).toBe(true);
+      // A transport's buffer still holds the rest of an earlier packet.
+      expect(readQuery(seed, size).malformed).toBe(true);
+    }
   }
 });
 

@@ -15,10 +15,13 @@ export function pointAt({ latitude, longitude }: Coordinates): GlobePoint {
   };
 }
 
-/** Along a great circle, to the closest of the points. Infinite when there is none. */
-export function kilometres(from: GlobePoint, points: readonly GlobePoint[]): number {
-  if (points.length === 0) return Number.POSITIVE_INFINITY;
-  let cosine = -1;
-  for (const { x, y, z } of points) cosine = Math.max(cosine, from.x * x + from.y * y + from.z * z);
-  return Math.acos(Math.min(1, cosine)) * EARTH_RADIUS_KM;
+/** For each site, the kilometres along a great circle to the closest of its points. Infinite when it has none. */
+export function measure(from: GlobePoint, sites: readonly (readonly GlobePoint[])[], kilometres: Float64Array): void {
+  let index = 0;
+  for (const points of sites) {
+    let cosine = -1;
+    for (const { x, y, z } of points) cosine = Math.max(cosine, from.x * x + from.y * y + from.z * z);
+    const distance = Math.acos(Math.min(1, cosine)) * EARTH_RADIUS_KM;
+    kilometres[index++] = points.length > 0 ? distance : Number.POSITIVE_INFINITY;
+  }
 }

@@ -6,15 +6,18 @@ import { type GlobePoint, pointAt } from './distance.ts';
 
 /** An address is its 4 or 16 bytes. */
 export interface GeoDatabase {
-  /** Cheap. The number of the address's record, if it has one, and the length of the prefix that shares it. */
-  find(address: readonly number[]): { readonly record: number | undefined; readonly prefixLength: number };
+  /**
+   * Cheap. The number of the address's record, if it has one, and the length of the prefix that shares it. The next call
+   * may write over the result.
+   */
+  find(address: Uint8Array): { readonly record: number | undefined; readonly prefixLength: number };
   /** Costs as much as several queries. */
-  read(address: readonly number[]): unknown;
+  read(address: Uint8Array): unknown;
   /** False when no record has a latitude, as in a database of countries. */
   readonly hasLocations: boolean;
 }
 
-export type GeoEntry = ReturnType<GeoDatabase['find']> & { readonly address: readonly number[] };
+export type GeoEntry = { record: number | undefined; prefixLength: number; address: Uint8Array };
 
 /** One value for each field, in lower case. */
 export type GeoPlace = readonly (string | undefined)[];
@@ -48,9 +51,13 @@ export class GeoLocator {
     this.pointOf = database.hasLocations ? remembering(database, pointIn) : () => null;
   }
 
-  find(address: readonly number[]): GeoEntry {
+  /** Fills in `entry`, if one is given. */
+  find(address: Uint8Array, entry: GeoEntry = { record: undefined, prefixLength: 0, address }): GeoEntry {
     const { record, prefixLength } = this.#database.find(address);
-    return { record, prefixLength, address };
+    entry.record = record;
+    entry.prefixLength = prefixLength;
+    entry.address = address;
+    return entry;
   }
 
   /**
@@ -59,25 +66,27 @@ export class GeoLocator {
    */
   placesOf(members: readonly ClusterAddresses[], earlier?: Sites<GeoPlace>): Sites<GeoPlace> {
     if (earlier?.foundBy === this.#mark) return earlier;
-    const each = members.map(({ tag, addresses }) => {
-      const known = this.#distinct(addresses, this.placeOf).filter((place) => place.length > 0);
-      return known.length > 0 ? known : [this.fields.map(() => tag.toLowerCase())];
-    });
-    return this.#places.intern({ foundBy: this.#mark, each });
+    return this.#places.intern({ foundBy: this.#mark, each: members.map(this.#placesOfMember, this) });
   }
 
   /** Likewise on the globe, where a location that was set comes first. */
   pointsOf(members: readonly ClusterAddresses[], earlier?: Sites<GlobePoint>): Sites<GlobePoint> {
     if (earlier?.foundBy === this.#mark) return earlier;
-    const each = members.map(({ tag, addresses }) => {
-      const set = this.#locations?.get(tag);
-      return set ? [pointAt(set)] : this.#distinct(addresses, this.pointOf).filter((point) => point !== null);
-    });
-    return this.#points.intern({ foundBy: this.#mark, each });
+    return this.#points.intern({ foundBy: this.#mark, each: members.map(this.#pointsOfMember, this) });
+  }
+
+  #placesOfMember({ tag, addresses }: ClusterAddresses): GeoPlace[] {
+    const known = this.#distinct(addresses, this.placeOf).filter((place) => place.length > 0);
+    return known.length > 0 ? known : [this.fields.map(() => tag.toLowerCase())];
+  }
+
+  #pointsOfMember({ tag, addresses }: ClusterAddresses): GlobePoint[] {
+    const set = this.#locations?.get(tag);
+    return set ? [pointAt(set)] : this.#distinct(addresses, this.pointOf).filter((point) => point !== null);
   }
 
   #distinct<Where>(addresses: readonly string[], whereIs: (entry: GeoEntry) => Where): Where[] {
-    return [...new Set(addresses.map((address) => whereIs(this.find(ipBytes(address)))))];
+    return [...new Set(addresses.map((address) => whereIs(this.find(Uint8Array.from(ipBytes(address))))))];
   }
 }
 

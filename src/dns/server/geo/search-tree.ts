@@ -25,13 +25,15 @@ export function searchTree(bytes: Buffer, { nodeCount, recordSize, ipVersion }: 
     ipv4Root = child(ipv4Root, 0);
   }
 
+  const found: { record: number | undefined; prefixLength: number } = { record: undefined, prefixLength: 0 };
   return (address) => {
-    if (ipVersion === 4 && address.length > 4) return { record: undefined, prefixLength: 0 };
-    let node = address.length === 4 ? ipv4Root : 0;
+    let node = address.length === 4 ? ipv4Root : ipVersion === 6 ? 0 : nodeCount;
     let depth = 0;
     for (; depth < address.length * 8 && node < nodeCount; depth++) {
       node = child(node, ((address[depth >> 3] ?? 0) >> (7 - (depth & 7))) & 1);
     }
-    return { record: node > nodeCount ? node : undefined, prefixLength: depth };
+    found.record = node > nodeCount ? node : undefined;
+    found.prefixLength = depth;
+    return found;
   };
 }

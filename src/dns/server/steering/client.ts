@@ -1,11 +1,8 @@
 // Who is asking, which rule of a geo-map is theirs, and how much of their address the answer has come to depend on.
 import type { GeoRule } from '../../../model/steering.ts';
-import { ipBytes } from '../../wire/ip.ts';
 import type { ClientSubnet } from '../../wire/query.ts';
 import type { GeoEntry, GeoLocator } from '../geo/locator.ts';
 import { NetworkTree } from './networks.ts';
-
-export type Client = { readonly address: string; readonly subnet: ClientSubnet | undefined };
 
 /** A geo-map, indexed. Both indexes give the number of a rule. */
 export type ClientMap = {
@@ -31,12 +28,19 @@ export function indexRules(rules: readonly GeoRule[]): ClientMap {
   return { rules, networks: networks.length > 0 ? new NetworkTree(networks) : undefined, regions, others };
 }
 
-/** Made only for an answer that depends on the client. What is asked of it lengthens its scope. */
+/** Where the client of one query at a time is. What is asked of it lengthens its scope. */
 export class Whereabouts {
-  address: readonly number[];
+  geo: GeoLocator | undefined;
+  /** The subnet's or the source's. It and the rule hold once `locate` has been called. */
+  address: Uint8Array = new Uint8Array(4);
   /** The rule of the longest network around the client. */
   networkRule: number | undefined;
-  readonly #geo: GeoLocator | undefined;
+
+  #source = this.address;
+  #subnet: ClientSubnet | undefined;
+  #networks: NetworkTree | undefined;
+  #isLocated = false;
+  readonly #found: GeoEntry = { record: undefined, prefixLength: 0, address: this.address };
   #entry: GeoEntry | undefined;
   /** False when the source address stands in, of which the scope says nothing. */
   #bySubnet = false;
@@ -44,8 +48,30 @@ export class Whereabouts {
   /** Past this edge lie subnets that are treated otherwise, as one side is private. */
   #privateEdge = 0;
 
-  constructor({ address, subnet }: Client, networks: NetworkTree | undefined, geo: GeoLocator | undefined) {
-    this.#geo = geo;
+  setClient(source: Uint8Array, subnet: ClientSubnet | undefined): void {
+    this.#source = source;
+    this.#subnet = subnet;
+  }
+
+  /** Starts afresh, for an answer whose geo-map has these networks. */
+  reset(networks: NetworkTree | undefined): void {
+    this.#networks = networks;
+    this.#isLocated = false;
+  }
+
+  /** Called only for an answer that depends on the client. */
+  locate(): this {
+    if (!this.#isLocated) this.#locate(this.#subnet, this.#networks);
+    return this;
+  }
+
+  #locate(subnet: ClientSubnet | undefined, networks: NetworkTree | undefined): void {
+    this.#isLocated = true;
+    this.networkRule = undefined;
+    this.#entry = undefined;
+    this.#bySubnet = false;
+    this.#scope = 0;
+    this.#privateEdge = 0;
     // RFC 7871 section 7.1.2: a prefix of length 0 withholds the client, so the resolver's own address stands in.
     if (subnet && subnet.prefixLength > 0) {
       this.address = subnet.address;
@@ -61,17 +87,18 @@ export class Whereabouts {
       this.#bySubnet = false;
       this.#entry = undefined;
     }
-    this.address = ipBytes(address);
+    this.address = this.#source;
     this.#match(networks, this.address.length * 8);
   }
 
   get scope(): number {
+    if (!this.#isLocated) return 0;
     return this.#entry?.record === undefined ? Math.max(this.#scope, this.#privateEdge) : this.#scope;
   }
 
   /** The client's entry in the database, if there is a database. */
   entry(): GeoEntry | undefined {
-    this.#entry ??= this.#geo?.find(this.address);
+    this.#entry ??= this.geo?.find(this.address, this.#found);
     this.dependOn(this.#entry?.prefixLength ?? 0);
     return this.#entry;
   }

@@ -5,7 +5,7 @@ import type { Locations } from '../../../model/steering.ts';
 import { toWireName } from '../../wire/names.ts';
 import { type GeoDatabase, GeoLocator } from '../geo/locator.ts';
 import { AnswerPreparer } from '../zone/answers.ts';
-import { isNetwork } from './client.ts';
+import { isNetwork, Whereabouts } from './client.ts';
 import { Choice } from './steer.ts';
 
 export type SteerQuestion = {
@@ -44,23 +44,23 @@ export function steerClient({ host, answer, client, geo, locations, family }: St
   const all = addressesOf(answer);
   const ipv6 = family ? family === 6 : all.length > 0 && all.every(isIpv6);
   const ip = ipaddr.process(client);
-  const address = ip.toByteArray();
+  const address = Uint8Array.from(ip.toByteArray());
   const subnet = { family: address.length === 4 ? 1 : 2, prefixLength: address.length * 8, address };
-  const choice = new Choice(
-    new AnswerPreparer().prepare(answer, toWireName(host)),
-    ipv6 ? 'ipv6' : 'ipv4',
-    { address: ip.toString(), subnet },
-    geo && new GeoLocator(geo.database, geo.fields, locations),
-  );
+  const where = new Whereabouts();
+  where.geo = geo && new GeoLocator(geo.database, geo.fields, locations);
+  where.setClient(address, subnet);
+  const choice = new Choice(where);
+  choice.make(new AnswerPreparer().prepare(answer, toWireName(host)), ipv6 ? 'ipv6' : 'ipv4');
 
   const steered = answer.type === 'steered' ? answer : undefined;
   const known = choice.outcome === 'lastKnown' ? (steered?.lastKnown ?? []) : clustersOf(answer);
-  const parts = choice.tier.map(({ tag, member, weight }) => {
+  const parts = choice.tier.toArray().map(({ tag, member, weight }) => {
     const addresses = known[member]?.addresses.filter((each) => isIpv6(each) === ipv6) ?? [];
     return { tag, addresses, share: choice.mode === 'all' ? addresses.length : weight };
   });
   const total = parts.reduce((sum, { share }) => sum + share, 0);
-  const { rule: index, region, tierFrom, tierIndex, field, value, distanceKm } = choice;
+  const { rule: index, region, tierFrom, tierIndex, field, value } = choice;
+  const distanceKm = Number.isFinite(choice.distanceKm) ? Math.round(choice.distanceKm) : undefined;
   const rule = index === undefined ? undefined : steered?.rules?.[index];
   return {
     rule: rule && {
@@ -68,7 +68,7 @@ export function steerClient({ host, answer, client, geo, locations, family }: St
       client: region ?? entryFor(ip.toString(), rule.clients),
       stop: rule.stop ?? false,
     },
-    tier: { from: tierFrom, index: tierIndex, field, value, distanceKm: distanceKm && Math.round(distanceKm) },
+    tier: { from: tierFrom, index: tierIndex, field, value, distanceKm },
     members: parts.map((part) => ({ ...part, share: part.share / total })),
     sticky: choice.stuck?.tag,
     outcome: outcomeOf(answer, choice),
@@ -85,5 +85,5 @@ function entryFor(ip: string, clients: readonly string[]): string {
 function outcomeOf({ type }: Answer, { outcome, tier }: Choice): SteeredClient['outcome'] {
   if (type === 'unknown') return 'servfail';
   if (type === 'addresses' || type === 'alias') return 'fallback';
-  return tier.length === 0 && (outcome === 'members' || outcome === 'lastKnown') ? 'empty' : outcome;
+  return tier.count === 0 && (outcome === 'members' || outcome === 'lastKnown') ? 'empty' : outcome;
 }

@@ -1,7 +1,7 @@
 import { ipBytes } from '../../wire/ip.ts';
 
 /** `scope` is the length of the shortest prefix throughout which the value is the same. */
-export type NetworkMatch = { readonly value: number | undefined; readonly scope: number };
+export type NetworkMatch = { value: number | undefined; scope: number };
 
 type Sprout = { value?: number; readonly children: (Sprout | undefined)[] };
 
@@ -16,6 +16,7 @@ export class NetworkTree {
   readonly #nodes: Int32Array;
   readonly #ipv4: number;
   readonly #ipv6: number;
+  readonly #match: NetworkMatch = { value: undefined, scope: 0 };
 
   /** Valid networks, each with a value of 0 or more. */
   constructor(networks: Iterable<readonly [cidr: string, value: number]>) {
@@ -23,7 +24,7 @@ export class NetworkTree {
     const ipv6: Sprout = { children: [] };
     for (const [cidr, value] of networks) {
       const [text = '', length] = cidr.split('/');
-      const address = ipBytes(text);
+      const address = Uint8Array.from(ipBytes(text));
       let sprout = address.length === 4 ? ipv4 : ipv6;
       for (let depth = 0; depth < Number(length ?? address.length * 8); depth++) {
         const bit = bitAt(address, depth);
@@ -40,9 +41,9 @@ export class NetworkTree {
 
   /**
    * Only a network that holds the whole prefix counts. If an edge divides the prefix, the scope is longer than it is,
-   * which tells a resolver that it said too little (RFC 7871 section 7.2.1).
+   * which tells a resolver that it said too little (RFC 7871 section 7.2.1). The next call writes over the result.
    */
-  find(address: readonly number[], prefixLength: number): NetworkMatch {
+  find(address: Uint8Array, prefixLength: number): Readonly<NetworkMatch> {
     const nodes = this.#nodes;
     let node = address.length === 4 ? this.#ipv4 : this.#ipv6;
     let scope = 0;
@@ -51,7 +52,10 @@ export class NetworkTree {
       scope = nodes[node + DEEPEST] ?? 0;
       node = nodes[node + AROUND] ?? NO_VALUE;
     }
-    return { value: node === NO_VALUE ? undefined : ~node - 1, scope };
+    const match = this.#match;
+    match.value = node === NO_VALUE ? undefined : ~node - 1;
+    match.scope = scope;
+    return match;
   }
 }
 
@@ -66,6 +70,6 @@ function flatten(sprout: Sprout | undefined, outer: number, depth: number, nodes
   return nodes.push(zero, one, around, Math.max(deepest(zero), deepest(one))) - 4;
 }
 
-function bitAt(address: readonly number[], depth: number): number {
+function bitAt(address: Uint8Array, depth: number): number {
   return ((address[depth >> 3] ?? 0) >> (7 - (depth & 7))) & 1;
 }

@@ -30,8 +30,8 @@ type Layout = {
   readonly size: number;
   /** Members with no address in the family are kept only where there is steering. */
   readonly pools: readonly Pool[];
-  /** Some address belongs to several clusters. */
-  readonly overlaps: boolean;
+  /** Only if some address belongs to several clusters: for each address, the index of the first that equals it. */
+  readonly firsts: readonly number[] | undefined;
 };
 
 export type FamilyName = 'ipv4' | 'ipv6';
@@ -123,22 +123,12 @@ export class AnswerPreparer {
     });
     if (addresses.length === 0 && !isSteered) return undefined;
     const overlaps = new Set(addresses).size < addresses.length;
+    const firsts = overlaps ? addresses.map((address) => addresses.indexOf(address)) : undefined;
     return {
-      layout: this.#layouts.intern({ mode: modeOf(answer), size, pools, overlaps }),
+      layout: this.#layouts.intern({ mode: modeOf(answer), size, pools, firsts }),
       data: addresses.map(packIp).join(''),
     };
   }
-}
-
-/** The addresses of these pools, each once: RFC 2181 section 5 forbids duplicate records. */
-export function dataOf({ layout, data }: FamilyAnswer, pools: readonly Pool[]): Bytes {
-  let chosen = '';
-  if (pools === layout.pools || layout.pools.length === 0) chosen = data;
-  else for (const { start, end } of pools) chosen += data.slice(start, end);
-  if (!layout.overlaps) return chosen;
-  const distinct = new Set<Bytes>();
-  for (let at = 0; at < chosen.length; at += layout.size) distinct.add(chosen.slice(at, at + layout.size));
-  return [...distinct].join('');
 }
 
 function modeOf(answer: Answer): Layout['mode'] {

@@ -1,21 +1,15 @@
 import type { Zone } from '../../../model/names.ts';
 import { TYPE } from '../../wire/constants.ts';
-import {
-  endsWithName,
-  isLocalTargets,
-  nextLabel,
-  toWireName,
-  WILDCARD_LABEL,
-  type WireName,
-} from '../../wire/names.ts';
+import { NameBuffer } from '../../wire/name-buffer.ts';
+import { type Bytes, toWireName, WILDCARD_LABEL, type WireName } from '../../wire/names.ts';
+import { type PreparedRecord, ReplyWriter } from '../../wire/reply.ts';
 import { AnswerPreparer, type PreparedAnswer } from './answers.ts';
+import { HashIndex } from './hash-index.ts';
 import { prepareRecord, type RecordSet, type ServedAnswer, type StaticRecord } from './records.ts';
 
 export type ServedZone = {
   readonly name: WireName;
-  readonly negativeTtl: number;
-  /** The SOA's primary server and mailbox. */
-  soaNames: readonly WireName[];
+  soa: PreparedRecord;
   nameServers: readonly WireName[];
   nameServerTtl: number;
 };
@@ -23,6 +17,8 @@ export type ServedZone = {
 /** A name that exists: it has records, is an apex, or has such a name beneath it. */
 export type NameNode = {
   readonly zone: ServedZone;
+  /** The name without its zone's, so empty for an apex. */
+  readonly labels: Bytes;
   readonly isApex: boolean;
   answer: PreparedAnswer | undefined;
   ttl: number;
@@ -37,11 +33,16 @@ export type NameNode = {
   ipv6Turn: number;
 };
 
+/** Serial, refresh, retry and expiry. Nobody transfers the zone, so they are constant and the same in every cluster. */
+const SOA_NUMBERS = [1, 7200, 1800, 1_209_600];
+
 /** The names of our zones. Only the controller changes it; no query adds anything. */
 export class NameTable {
   /** Longest first. */
   readonly #zones: readonly ServedZone[];
-  readonly #nodes = new Map<WireName, NameNode>();
+  readonly #nodes = new HashIndex<NameNode>();
+  /** For the names that come as strings. */
+  readonly #name = new NameBuffer();
   readonly #answers = new AnswerPreparer();
   readonly #leases = new Map<string, number>();
   readonly #now: () => number;
@@ -50,17 +51,18 @@ export class NameTable {
   constructor(zones: readonly Zone[], now = () => Number.POSITIVE_INFINITY) {
     this.#now = now;
     this.#zones = zones.map(servedZone).sort((a, b) => b.name.length - a.name.length);
-    for (const { name } of this.#zones) this.#count(name, 'answersWithin', 1);
+    for (const { name } of this.#zones) this.#count(this.#name.load(name), 'answersWithin', 1);
   }
 
   /** Names outside our zones are ignored. */
   set(name: string, entry: ServedAnswer | undefined): void {
-    const key = toWireName(name);
-    if (entry && !this.#nodes.get(key)?.answer) this.#count(key, 'answersWithin', 1);
-    const node = this.#nodes.get(key);
+    const host = toWireName(name);
+    const key = this.#name.load(host);
+    let node = this.#own(key);
+    if (entry && !node?.answer) node = this.#count(key, 'answersWithin', 1);
     if (!node) return;
     if (!entry && node.answer) this.#count(key, 'answersWithin', -1);
-    node.answer = entry && this.#answers.prepare(entry.answer, key);
+    node.answer = entry && this.#answers.prepare(entry.answer, host);
     node.ttl = entry?.ttl ?? 0;
     if (node.lease !== entry?.lease) node.lease = entry?.lease;
   }
@@ -76,11 +78,11 @@ export class NameTable {
 
   /** Names outside our zones and reserved names are ignored. */
   setStatic(name: string, records: readonly StaticRecord[] | undefined): void {
-    const key = toWireName(name);
-    if (isLocalTargets(key)) return;
+    const key = this.#name.load(toWireName(name));
+    if (key.isLocalTargets()) return;
     const statics = records?.length ? records.map(prepareRecord) : undefined;
-    if (statics && !this.#nodes.get(key)?.statics) this.#count(key, 'staticsWithin', 1);
-    const node = this.#nodes.get(key);
+    let node = this.#own(key);
+    if (statics && !node?.statics) node = this.#count(key, 'staticsWithin', 1);
     if (!node) return;
     if (!statics && node.statics) this.#count(key, 'staticsWithin', -1);
     node.statics = statics;
@@ -91,58 +93,93 @@ export class NameTable {
     if (!zone) return;
     zone.nameServers = [...new Set(names)].map(toWireName);
     zone.nameServerTtl = ttl;
-    zone.soaNames = zone.soaNames.with(0, zone.nameServers[0] ?? zone.name);
+    zone.soa = ReplyWriter.prepare({ ...zone.soa, names: zone.soa.names.with(0, zone.nameServers[0] ?? zone.name) });
   }
 
-  zoneOf(name: WireName): ServedZone | undefined {
-    return this.#zones.find((zone) => endsWithName(name, zone.name));
+  /** Of the name, or of its ancestor at `level`. */
+  zoneOf(name: NameBuffer, level = 0): ServedZone | undefined {
+    const size = name.size - name.startOf(level);
+    for (const zone of this.#zones) if (zone.name.length <= size && name.endsWith(zone.name)) return zone;
+    return undefined;
   }
 
-  /** The node that answers for a name, its own or a wildcard's. Undefined when the name does not exist. */
+  /** As `findIn`, for a name that is a string. */
   find(name: WireName, type: number): NameNode | undefined {
-    const exact = this.#nodes.get(name);
+    const zone = this.zoneOf(this.#name.load(name));
+    return zone && this.findIn(zone, this.#name, type);
+  }
+
+  /** The node that answers for a name of this zone, its own or a wildcard's. Undefined when the name does not exist. */
+  findIn(zone: ServedZone, name: NameBuffer, type: number): NameNode | undefined {
+    const exact = this.#get(zone, name, 0, false);
     if (exact && (!isStaticScaffolding(exact) || (exact.statics && type === TYPE.TXT))) return exact;
-    const wildcard = isLocalTargets(name) ? undefined : this.#wildcardFor(name, type);
+    const wildcard = name.isLocalTargets() ? undefined : this.#wildcardFor(zone, name, type);
     return exact && !wildcard?.answer ? exact : wildcard;
   }
 
   /** RFC 4592 section 3.3.1. It walks down from the apex, so a long query name costs no more than a short one. */
-  #wildcardFor(name: WireName, type: number): NameNode | undefined {
-    const zone = this.zoneOf(name);
-    if (!zone) return undefined;
-    const ancestors: number[] = [];
-    for (let at = nextLabel(name, 0); at <= name.length - zone.name.length; at = nextLabel(name, at))
-      ancestors.push(at);
+  #wildcardFor(zone: ServedZone, name: NameBuffer, type: number): NameNode | undefined {
+    const apex = name.levelAt(name.size - zone.name.length);
     let closest: NameNode | undefined;
     let wildcard: NameNode | undefined;
-    for (const at of ancestors.reverse()) {
-      const ancestor = name.slice(at);
-      const encloser = this.#nodes.get(ancestor);
-      if (!encloser) break;
-      const inherited = wildcard?.answer && isStaticScaffolding(encloser) ? wildcard : undefined;
-      closest = this.#nodes.get(WILDCARD_LABEL + ancestor);
+    for (let level = apex; level > 0; level--) {
+      let inherited: NameNode | undefined;
+      if (level < apex) {
+        const encloser = this.#get(zone, name, level, false);
+        if (!encloser) break;
+        if (wildcard?.answer && isStaticScaffolding(encloser)) inherited = wildcard;
+      }
+      closest = this.#get(zone, name, level, true);
       wildcard = closest && !isStaticScaffolding(closest) ? closest : (inherited ?? closest);
     }
     return type === TYPE.TXT && closest?.statics ? closest : wildcard;
   }
 
-  /** Keeps count at a name and all its ancestors, making each node when first needed and dropping it when last. */
-  #count(key: WireName, counter: 'answersWithin' | 'staticsWithin', change: 1 | -1): void {
-    for (let name = key; ; name = name.slice(nextLabel(name, 0))) {
-      const node = this.#nodes.get(name) ?? this.#create(name);
-      if (!node) return;
-      node[counter] += change;
-      if (node.answersWithin + node.staticsWithin === 0) this.#nodes.delete(name);
-      if (node.isApex && node.zone === this.#zones.at(-1)) return;
-    }
+  #own(name: NameBuffer): NameNode | undefined {
+    const zone = this.zoneOf(name);
+    return zone && this.#get(zone, name, 0, false);
   }
 
-  #create(name: WireName): NameNode | undefined {
-    const zone = this.zoneOf(name);
-    if (!zone) return undefined;
+  /** The node of the name's ancestor at `level`, or of the `*` under that ancestor. */
+  #get(zone: ServedZone, name: NameBuffer, level: number, isWildcard: boolean): NameNode | undefined {
+    const hash = isWildcard ? name.wildcardHashOf(level) : name.hashOf(level);
+    const start = name.startOf(level);
+    const skipped = isWildcard ? WILDCARD_LABEL.length : 0;
+    const size = skipped + name.size - zone.name.length - start;
+    const part = this.#nodes.partOf(hash);
+    for (let slot = part.slotOf(hash); slot >= 0; slot = part.slotOf(hash, slot)) {
+      const node = part.at(slot);
+      const { labels } = node;
+      if (node.zone !== zone || labels.length !== size || !name.holds(start, labels, skipped)) continue;
+      if (!isWildcard || labels.startsWith(WILDCARD_LABEL)) return node;
+    }
+    return undefined;
+  }
+
+  /**
+   * Keeps count at a name and all its ancestors, making each node when first needed and dropping it when last. Gives the
+   * name's own node.
+   */
+  #count(name: NameBuffer, counter: 'answersWithin' | 'staticsWithin', change: 1 | -1): NameNode | undefined {
+    let own: NameNode | undefined;
+    for (let level = 0; level < name.levels; level++) {
+      const zone = this.zoneOf(name, level);
+      if (!zone) break;
+      const node = this.#get(zone, name, level, false) ?? this.#create(zone, name, level);
+      own ??= node;
+      node[counter] += change;
+      const hash = name.hashOf(level);
+      if (node.answersWithin + node.staticsWithin === 0) this.#nodes.partOf(hash).delete(hash, node);
+    }
+    return own;
+  }
+
+  #create(zone: ServedZone, name: NameBuffer, level: number): NameNode {
+    const labels = name.slice(name.startOf(level), name.size - zone.name.length);
     const node: NameNode = {
       zone,
-      isApex: name === zone.name,
+      labels,
+      isApex: labels === '',
       answer: undefined,
       ttl: 0,
       statics: undefined,
@@ -151,7 +188,8 @@ export class NameTable {
       ipv4Turn: 0,
       ipv6Turn: 0,
     };
-    this.#nodes.set(name, node);
+    const hash = name.hashOf(level);
+    this.#nodes.partOf(hash).add(hash, node);
     return node;
   }
 }
@@ -160,13 +198,22 @@ export class NameTable {
  * A name that exists only for a TXT record, or for static records beneath it. By RFC 4592 it would hide a wildcard, so a
  * challenge at `_acme-challenge.shop` would take `shop` away from the route for `*`. It does not hide a route's.
  */
-function isStaticScaffolding(node: NameNode): boolean {
-  return node.answersWithin === 0 && (node.statics ?? []).every(({ type }) => type === TYPE.TXT);
+function isStaticScaffolding({ answersWithin, statics }: NameNode): boolean {
+  if (answersWithin > 0) return false;
+  if (statics) for (const { type } of statics) if (type !== TYPE.TXT) return false;
+  return true;
 }
 
 function servedZone({ name, negativeTtl }: Zone): ServedZone {
   const apex = toWireName(name);
   const mailbox = toWireName(`hostmaster.${name}`);
-  const soaNames = [apex, mailbox.length <= 255 ? mailbox : apex];
-  return { name: apex, negativeTtl, soaNames, nameServers: [], nameServerTtl: 0 };
+  const names = [apex, mailbox.length <= 255 ? mailbox : apex];
+  // RFC 2308 section 5: a negative answer lives for the lesser of the SOA's TTL and its last field.
+  const data = [...SOA_NUMBERS, negativeTtl].map(packUint32).join('');
+  const soa = ReplyWriter.prepare({ owner: apex, type: TYPE.SOA, ttl: negativeTtl, names, data });
+  return { name: apex, soa, nameServers: [], nameServerTtl: 0 };
+}
+
+function packUint32(value: number): Bytes {
+  return String.fromCharCode(value >>> 24, (value >>> 16) & 0xff, (value >>> 8) & 0xff, value & 0xff);
 }
