@@ -12,7 +12,14 @@ const nicerBy = (steps: number) => Math.min(getPriority() + steps, 19);
 
 /** The priority of each thread of a ready controller, the main one first. */
 async function priorities(name: string, cli?: string) {
-  const { pid } = await lab.controller({ tag: 'eu', manifests: lab.folder(name).path, cli });
+  const controller = await lab.controller({
+    tag: 'eu',
+    manifests: lab.folder(name).path,
+    cli,
+    env: { DNS_THREADS: '3' },
+  });
+  expect((await controller.json('/api/v1/cluster')).dns).toEqual({ transport: 'batched', threads: 3 });
+  const { pid } = controller;
   const others = readdirSync(`/proc/${pid}/task`)
     .map(Number)
     .filter((thread) => thread !== pid);
@@ -20,10 +27,10 @@ async function priorities(name: string, cli?: string) {
 }
 
 describe.runIf(process.platform === 'linux')('priorities', () => {
-  it('under `run`, put the responder before the reconciler, and that before the background threads', async () => {
+  it('under `run`, put every responder thread before the reconciler, and that before the background threads', async () => {
     const [main, ...others] = await priorities('run');
     expect(main).toBe(nicerBy(5));
-    expect(others.filter((priority) => priority < main)).toEqual([nicerBy(0)]);
+    expect(others.filter((priority) => priority < main)).toEqual([0, 0, 0].map(nicerBy));
     expect(others[0]).toBe(nicerBy(10));
   });
 

@@ -100,3 +100,11 @@ it('does not forget a flooded prefix when 200,000 others come, and answers nearl
   expect(answered).toBeGreaterThan(199_500);
   expect(burst(10, '198.51.100.1').answered).toBe(0);
 });
+
+it('keeps its accounts while its 32-bit ticks wrap', () => {
+  const { burst, clock } = limited();
+  for (const tick of [2 ** 31 - 5, 2 ** 31 + 20, 2 ** 32 - 5, 2 ** 33 - 1000]) {
+    clock.now = tick * 100;
+    expect(burst(30, '198.51.100.1').answered).toBe(10);
+  }
+});

@@ -150,6 +150,7 @@ describe("the controller's own series", () => {
       gslb_lite_watch_stale_seconds: 1.5,
       'gslb_lite_watch_state{kind="Service",state="watching"}': 1,
       'gslb_lite_dns_queries_total{type="A",rcode="NOERROR"}': 9,
+      'gslb_lite_dns_thread_queries_total{thread="1"}': 5,
       'gslb_lite_dns_answers_total{geotag="eu"}': 8,
       'gslb_lite_dns_rate_limited_total{action="dropped"}': 2,
       'gslb_lite_peer_state{peer="us",state="up"}': 1,

@@ -49,6 +49,7 @@ export function createWorld(overrides = {}) {
       queries: [{ type: 'A', rcode: 'NOERROR', count: 9 }],
       answers: [{ cluster: 'eu', count: 8 }],
       rateLimited: { dropped: 2, slipped: 1 },
+      threads: [7, 5],
     }),
     queueDepth: () => 4,
     isLeader: () => true,
