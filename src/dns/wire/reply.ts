@@ -114,7 +114,13 @@ export class ReplyWriter {
     buffer[0] = packet[0] ?? 0;
     buffer[1] = packet[1] ?? 0;
     // The question is echoed byte for byte: resolvers put entropy in its case.
-    for (let at = HEADER_SIZE; at < end; at++) buffer[at] = packet[at] ?? 0;
+    // Four bytes a turn is quicker. The last turn may reach into the header's counts, which `finish` writes.
+    for (let at = end; at > HEADER_SIZE; at -= 4) {
+      buffer[at - 1] = packet[at - 1] ?? 0;
+      buffer[at - 2] = packet[at - 2] ?? 0;
+      buffer[at - 3] = packet[at - 3] ?? 0;
+      buffer[at - 4] = packet[at - 4] ?? 0;
+    }
     this.#full = false;
     this.#dropRecords();
   }

@@ -9,6 +9,8 @@ import { prepareRecord, type RecordSet, type ServedAnswer, type StaticRecord } f
 
 export type ServedZone = {
   readonly name: WireName;
+  /** The name again, to compare others with. */
+  readonly apex: NameBuffer;
   soa: PreparedRecord;
   nameServers: readonly WireName[];
   nameServerTtl: number;
@@ -98,8 +100,7 @@ export class NameTable {
 
   /** Of the name, or of its ancestor at `level`. */
   zoneOf(name: NameBuffer, level = 0): ServedZone | undefined {
-    const size = name.size - name.startOf(level);
-    for (const zone of this.#zones) if (zone.name.length <= size && name.endsWith(zone.name)) return zone;
+    for (const zone of this.#zones) if (name.isWithin(zone.apex, level)) return zone;
     return undefined;
   }
 
@@ -119,7 +120,7 @@ export class NameTable {
 
   /** RFC 4592 section 3.3.1. It walks down from the apex, so a long query name costs no more than a short one. */
   #wildcardFor(zone: ServedZone, name: NameBuffer, type: number): NameNode | undefined {
-    const apex = name.levelAt(name.size - zone.name.length);
+    const apex = name.levels - zone.apex.levels;
     let closest: NameNode | undefined;
     let wildcard: NameNode | undefined;
     for (let level = apex; level > 0; level--) {
@@ -211,7 +212,7 @@ function servedZone({ name, negativeTtl }: Zone): ServedZone {
   // RFC 2308 section 5: a negative answer lives for the lesser of the SOA's TTL and its last field.
   const data = [...SOA_NUMBERS, negativeTtl].map(packUint32).join('');
   const soa = ReplyWriter.prepare({ owner: apex, type: TYPE.SOA, ttl: negativeTtl, names, data });
-  return { name: apex, soa, nameServers: [], nameServerTtl: 0 };
+  return { name: apex, apex: new NameBuffer().load(apex), soa, nameServers: [], nameServerTtl: 0 };
 }
 
 function packUint32(value: number): Bytes {
