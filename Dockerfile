@@ -1,4 +1,4 @@
-# The result is plain JavaScript, so one native build serves every target platform.
+# Both stages run on the builder's platform: our code is plain JavaScript, and koffi comes prebuilt for each target.
 FROM --platform=$BUILDPLATFORM node:24-slim AS build
 WORKDIR /src
 COPY package.json package-lock.json .npmrc ./
@@ -7,13 +7,22 @@ COPY tsconfig.json ./
 COPY scripts/build.js scripts/
 COPY src src
 RUN npm run build
-RUN npm prune --omit=dev --ignore-scripts --no-audit --no-fund
-RUN find dist node_modules -type f \( -name '*.d.ts' -o -name '*.d.[cm]ts' -o -name '*.map' \) -delete
+RUN find dist -type f \( -name '*.d.ts' -o -name '*.map' \) -delete
+
+FROM --platform=$BUILDPLATFORM node:24-slim AS modules
+WORKDIR /src
+COPY package.json package-lock.json .npmrc ./
+ARG TARGETARCH
+RUN npm ci --omit=dev --os=linux --cpu="$(echo "$TARGETARCH" | sed s/amd64/x64/)" --ignore-scripts --no-audit --no-fund
+# npm passes over an optional package that it cannot fetch, which would leave the image on dgram.
+RUN ls node_modules/@koromix/koffi-linux-*/linux_*/koffi.node
+RUN rm -rf node_modules/@koromix/*/musl_*
+RUN find node_modules -type f \( -name '*.d.ts' -o -name '*.d.[cm]ts' -o -name '*.map' \) -delete
 
 FROM gcr.io/distroless/nodejs24-debian13:nonroot
 LABEL org.opencontainers.image.title=gslb-lite org.opencontainers.image.licenses=Apache-2.0
 WORKDIR /app
-COPY --from=build /src/node_modules node_modules
+COPY --from=modules /src/node_modules node_modules
 COPY --from=build /src/package.json ./
 COPY --from=build /src/dist dist
 COPY LICENSE ./

@@ -14,16 +14,35 @@ import { run } from './helm.ts';
 
 const linesOf = (file: string) => readFileSync(join(REPOSITORY, file), 'utf8').split('\n');
 
-/** Builds each stage under a root of its own, and gives the last one's root and its instructions. */
-async function build(directory: string, env: NodeJS.ProcessEnv) {
+const binariesIn = (folder: string) =>
+  readdirSync(folder, { recursive: true }).filter((file) => file.endsWith('.node'));
+
+const OWN_ARCH = process.arch === 'x64' ? 'amd64' : process.arch;
+/** What the distroless base has for Node itself, from Debian 13's libc6, libgcc-s1 and libstdc++6. */
+const BASE_LIBRARIES = ['libc.so.6', 'libm.so.6', 'libdl.so.2', 'libpthread.so.0', 'libgcc_s.so.1', 'libstdc++.so.6'];
+const BASE_GLIBC_MINOR = 41;
+
+function environment() {
+  const PATH = dirname(realpathSync(program('node24'))) + delimiter + process.env.PATH;
+  return { ...process.env, PATH, NODE_ENV: undefined, npm_config_prefer_offline: 'true' };
+}
+
+/** Builds each stage, or `only` one, under a root of its own, and gives the last one's root and its instructions. */
+async function build(directory: string, args: Readonly<Record<string, string>>, only?: string) {
   const context = join(directory, 'context');
   for (const line of linesOf('.dockerignore').filter((each) => each.startsWith('!'))) {
     cpSync(join(REPOSITORY, line.slice(1)), join(context, line.slice(1)), { recursive: true });
   }
   let stage = { root: '', cwd: '', instructions: {} };
+  let env: NodeJS.ProcessEnv;
+  let isWanted = true;
   for (const line of linesOf('Dockerfile').filter((each) => /^[A-Z]/.test(each))) {
     const [instruction, ...words] = line.split(' ');
-    if (instruction === 'FROM') {
+    if (instruction === 'FROM') isWanted = only === undefined || words.at(-1) === only;
+    if (!isWanted) continue;
+    if (instruction === 'ARG') env[words[0]] = args[words[0]];
+    else if (instruction === 'FROM') {
+      env = environment();
       stage = { root: join(directory, words.at(-2) === 'AS' ? words.at(-1) : 'image'), cwd: '', instructions: {} };
     } else if (instruction === 'WORKDIR') {
       stage.cwd = join(stage.root, words[0]);
@@ -42,22 +61,21 @@ async function build(directory: string, env: NodeJS.ProcessEnv) {
   return stage;
 }
 
-describeWith(['node24'], "the Dockerfile's steps", () => {
+describeWith(['node24', 'readelf'], "the Dockerfile's steps", () => {
   const lab = new Lab();
   afterAll(() => lab.close());
+  let building: ReturnType<typeof build> | undefined;
+  const ownImage = () => (building ??= build(lab.directory, { TARGETARCH: OWN_ARCH }));
 
-  it('give a program that answers on Node 24, with no development tools or native code', async () => {
+  it.concurrent('give a program that answers on Node 24, by batched calls, with no development tools', async () => {
     const node = realpathSync(program('node24'));
-    const PATH = dirname(node) + delimiter + process.env.PATH;
-    const env = { ...process.env, PATH, NODE_ENV: undefined, npm_config_prefer_offline: 'true' };
-    expect(await run('sh', ['-c', 'node --version'], { env })).toMatch(/^v24\./);
-    const { root, cwd, instructions } = await build(lab.directory, env);
-    rmSync(join(lab.directory, 'build'), { recursive: true });
+    expect(await run('sh', ['-c', 'node --version'], { env: environment() })).toMatch(/^v24\./);
+    const { root, cwd, instructions } = await ownImage();
+    for (const stage of ['build', 'modules']) rmSync(join(lab.directory, stage), { recursive: true });
 
     expect(instructions.USER).toMatch(/^[1-9]\d*:\d+$/);
     expect(existsSync(join(cwd, 'node_modules/typescript'))).toBe(false);
-    // The build stage runs on the builder's platform, whatever the image's.
-    expect(readdirSync(cwd, { recursive: true }).filter((file) => file.endsWith('.node'))).toEqual([]);
+    expect(binariesIn(cwd)).toHaveLength(1);
 
     const main = join(root, JSON.parse(instructions.ENTRYPOINT)[1]);
     expect((await run('node24', [main, '--version'])).trim()).toBe(packageVersion());
@@ -82,9 +100,34 @@ describeWith(['node24'], "the Dockerfile's steps", () => {
     await lab.own(controller).start();
     expect(await addressesOf(ports.dns, 'app.cloud.example.com')).toEqual(['127.0.1.1']);
     expect(await (await fetch(`${url}/metrics`)).text()).toContain('go_version="node-24.');
+    expect(await (await fetch(`${url}/api/v1/cluster`)).json()).toMatchObject({ dns: { transport: 'batched' } });
     expect(await (await fetch(url)).text()).toContain('<html');
     expect(await controller.stop()).toEqual({ code: 0, signal: null });
   }, 600_000);
+
+  it.concurrent.for([
+    { arch: 'amd64', machine: 'Advanced Micro Devices X86-64', loader: 'ld-linux-x86-64.so.2' },
+    { arch: 'arm64', machine: 'AArch64', loader: 'ld-linux-aarch64.so.1' },
+  ])(
+    'give one binary for $arch, which needs only what the base has',
+    { timeout: 600_000 },
+    async ({ arch, machine, loader }) => {
+      const { cwd } = await (arch === OWN_ARCH
+        ? ownImage()
+        : build(join(lab.directory, arch), { TARGETARCH: arch }, 'modules'));
+      const binaries = binariesIn(cwd);
+      expect(binaries).toEqual([expect.stringContaining('koffi')]);
+      const elf = await run('readelf', ['--file-header', '--dynamic', '--version-info', join(cwd, binaries[0])], {
+        env: { ...process.env, LC_ALL: 'C' },
+      });
+      const all = (pattern: RegExp) => [...elf.matchAll(pattern)].map(([, found]) => found);
+      expect(all(/Machine: +(.*)/g)).toEqual([machine]);
+      const needed = all(/\(NEEDED\).*\[(.*)\]/g);
+      expect(needed).toContain('libc.so.6');
+      expect([...BASE_LIBRARIES, loader]).toEqual(expect.arrayContaining(needed));
+      expect(Math.max(...all(/GLIBC_2\.(\d+)/g).map(Number))).toBeLessThanOrEqual(BASE_GLIBC_MINOR);
+    },
+  );
 });
 
 describeWith(['actionlint'], 'the workflows', () => {
