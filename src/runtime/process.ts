@@ -45,31 +45,37 @@ const MAIN_NICER_BY = 5;
 const NICEST = 19;
 
 /**
- * Makes the process's background threads give way to this thread and the main one. While the reconciler is busy, V8's
- * four collector threads are too, and an equal share of a scarce core leaves queries waiting behind all of them.
- * The latency in bench/dns-churn.ts needs this.
+ * Gives a function that makes the process's present background threads give way to this thread and the main one. While
+ * the reconciler is busy, V8's four collector threads are too, and an equal share of a scarce core leaves queries waiting
+ * behind all of them. The latency in bench/dns-churn.ts needs this.
  */
-export function demoteBackgroundThreads(): void {
-  renice(BACKGROUND_NICER_BY, () => {
+export function backgroundDemotion(): () => void {
+  let threads: number[] = [];
+  tryOnLinux(() => {
     const own = Number(basename(readlinkSync('/proc/thread-self')));
-    const threads = readdirSync('/proc/self/task').map(Number);
-    return threads.filter((thread) => thread !== own && thread !== process.pid);
+    const all = readdirSync('/proc/self/task').map(Number);
+    threads = all.filter((thread) => thread !== own && thread !== process.pid);
   });
+  return () => renice(BACKGROUND_NICER_BY, threads.splice(0));
 }
 
 /** Makes the main thread give way to a responder that is already running. bench/dns-churn.ts needs this too. */
 export function demoteMainThread(): void {
-  renice(MAIN_NICER_BY, () => [process.pid]);
+  renice(MAIN_NICER_BY, [process.pid]);
 }
 
-/** Sets threads that much nicer than the caller. Only Linux has a priority for each thread. */
-function renice(by: number, threads: () => number[]): void {
+/** Sets threads that much nicer than the caller. */
+function renice(by: number, threads: readonly number[]): void {
+  for (const thread of threads) tryOnLinux(() => setPriority(thread, Math.min(getPriority() + by, NICEST)));
+}
+
+/** Only Linux has a priority for each thread. */
+function tryOnLinux(action: () => void): void {
   if (process.platform !== 'linux') return;
   try {
-    const priority = Math.min(getPriority() + by, NICEST);
-    for (const thread of threads()) setPriority(thread, priority);
+    action();
   } catch {
-    // There is no /proc, or a sandbox forbids the call. Only latency under load suffers.
+    // There is no /proc, a thread has ended, or a sandbox forbids the call. Only latency under load suffers.
   }
 }
 

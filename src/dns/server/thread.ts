@@ -6,7 +6,7 @@ import type { DnsStats } from './counters.ts';
 import type { Delivery, Listening, ThreadNotice, WorkerData } from './messages.ts';
 
 /** A small young generation keeps both the memory and the pauses small. The old one has room for 300,000 hosts. */
-const HEAP_LIMITS = { maxYoungGenerationSizeMb: 6, maxOldGenerationSizeMb: 512 };
+const HEAP_LIMITS = { maxYoungGenerationSizeMb: 3, maxOldGenerationSizeMb: 512 };
 
 export class ResponderThread {
   /** Rejects if the thread ends first. */

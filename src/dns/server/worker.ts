@@ -6,7 +6,7 @@ import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { messageOf } from '../../model/log.ts';
 import type { GeoRule } from '../../model/steering.ts';
 import { monotonicMs } from '../../runtime/clock.ts';
-import { demoteBackgroundThreads, killProcess } from '../../runtime/process.ts';
+import { backgroundDemotion, killProcess } from '../../runtime/process.ts';
 import { Authority, type Respond } from './authority.ts';
 import { CommandQueue } from './command-queue.ts';
 import { watchGeoDatabase } from './geo/database.ts';
@@ -33,13 +33,16 @@ let lastEntry: ServedAnswer | undefined;
 /** Resolves when told to close, once the sockets are. */
 async function serve(port: MessagePort, data: WorkerData): Promise<void> {
   const { settings, zones, pulse, ownsProcess, role, rateTable } = data;
-  if (ownsProcess) demoteBackgroundThreads();
+  const demote = ownsProcess ? backgroundDemotion() : undefined;
   const authority = new Authority({ ...settings, zones, rateTable, now: monotonicMs, random: Math.random });
   const stop = new AbortController();
   await watchGeo(data, authority, stop.signal);
-  const commands = new CommandQueue(port, data.newest, (command) =>
-    command.type === 'close' ? stop.abort() : apply(command, authority),
-  );
+  const commands = new CommandQueue(port, data.newest, (command) => {
+    // Any sooner, and the compiler's jobs pile up while the table fills: 15 MB a thread in bench/dns-threads.ts.
+    if (command.type === 'phase' && command.phase === 'ready') demote?.();
+    if (command.type === 'close') stop.abort();
+    else apply(command, authority);
+  });
 
   const onError = errorLog(data.errorLoggedAt);
   const respond: Respond = (packet, size, source, transport, reply) => {
