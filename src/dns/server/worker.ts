@@ -15,6 +15,7 @@ import { followDatabase, shareDatabase } from './geo/sharing.ts';
 import type { ThreadCommand, ThreadNotice, WorkerData } from './messages.ts';
 import { FROZEN_MS, HOPELESS_MS, watchPulse } from './pulse.ts';
 import { listen } from './transport/listen.ts';
+import { Lookahead } from './zone/lookahead.ts';
 import type { ServedAnswer } from './zone/records.ts';
 
 const TCP_IDLE_MS = 10_000;
@@ -55,7 +56,8 @@ async function serve(port: MessagePort, data: WorkerData): Promise<void> {
       return 0;
     }
   };
-  const listeners = await listen({ ...settings, role, idleMs: TCP_IDLE_MS, respond, onError });
+  const lookahead = new Lookahead(authority.names);
+  const listeners = await listen({ ...settings, role, idleMs: TCP_IDLE_MS, respond, lookahead, onError });
   tell({ type: 'listening', addresses: listeners.addresses, transport: listeners.transport, why: listeners.why });
 
   function onLook(missingMs: number): void {

@@ -1,7 +1,9 @@
 import type { ClusterAddresses } from '../../../model/decision.ts';
 import type { Locations } from '../../../model/steering.ts';
+import { mix } from '../../wire/hash.ts';
 import { ipBytes } from '../../wire/ip.ts';
 import { Interner } from '../interner.ts';
+import { HashIndex } from '../zone/hash-index.ts';
 import { type GlobePoint, pointAt } from './distance.ts';
 
 /** An address is its 4 or 16 bytes. */
@@ -92,16 +94,20 @@ export class GeoLocator {
 
 /** Decodes each record once, when it is first asked for, and keeps only what `take` makes of it. */
 function remembering<Value extends object | null>(database: GeoDatabase, take: (content: unknown) => Value) {
-  const ofRecord = new Map<number, Value>();
+  // A Map takes more cache misses (benchmark `dns-cpu`). No two numbers mix to the same hash.
+  let ofRecord = new HashIndex<Value>();
+  let count = 0;
   const values = new Interner<Value>();
   const ofNothing = take(undefined);
   return ({ record, address }: GeoEntry): Value => {
     if (record === undefined) return ofNothing;
-    const known = ofRecord.get(record);
-    if (known !== undefined) return known;
+    const hash = mix(record);
+    const part = ofRecord.partOf(hash);
+    const slot = part.slotOf(hash);
+    if (slot >= 0) return part.at(slot);
     const value = values.intern(take(database.read(address)));
-    if (ofRecord.size === MAX_REMEMBERED_RECORDS) ofRecord.clear();
-    ofRecord.set(record, value);
+    if (++count % MAX_REMEMBERED_RECORDS === 0) ofRecord = new HashIndex();
+    ofRecord.partOf(hash).add(hash, value);
     return value;
   };
 }

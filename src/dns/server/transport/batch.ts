@@ -2,7 +2,8 @@
 import { MAX_UDP_SIZE } from '../../wire/constants.ts';
 import { type Linux, MMSGHDR_SIZE } from './linux.ts';
 
-export const BATCH_SIZE = 32;
+/** A batch shares the cost of its three calls into C. Measure a change with benchmark `dns-cpu`. */
+export const BATCH_SIZE = 64;
 
 /** Holds any datagram whole; pages that none has reached cost nothing. The extra keeps slots off one cache set. */
 const PACKET_SIZE = 65_536 + 128;

@@ -11,6 +11,8 @@ import { type PolledSocket, SocketWaiter } from './waiter.ts';
 
 const { EAGAIN, EINTR } = constants.errno;
 const MAX_CLOSING_BATCHES = 256;
+/** A smaller batch has too few cache misses to overlap. */
+const MIN_LOOKAHEAD = 4;
 /** Sets no DF bit, and ignores the path MTUs that ICMP reports, which anyone can forge. */
 const PMTUDISC_OMIT = 5;
 
@@ -42,15 +44,17 @@ class BatchedSocket implements PolledSocket {
   readonly #linux: Linux;
   readonly #batch: DatagramBatch;
   readonly #respond: Respond;
+  readonly #lookahead: UdpOptions['lookahead'];
   readonly #onError: (error: Error) => void;
   #received = 0;
   #replies = 0;
   #sent = 0;
 
-  constructor(linux: Linux, address: HostPort, { respond, onError, sharesPort }: UdpOptions) {
+  constructor(linux: Linux, address: HostPort, { respond, lookahead, onError, sharesPort }: UdpOptions) {
     this.#linux = linux;
     this.#batch = new DatagramBatch(linux, isIpv6(address.host));
     this.#respond = respond;
+    this.#lookahead = lookahead;
     this.#onError = onError;
     this.fd = openBound(linux, address, sharesPort);
   }
@@ -90,6 +94,7 @@ class BatchedSocket implements PolledSocket {
     this.#sent = 0;
     if (count < 0 && count !== -EAGAIN && count !== -EINTR)
       this.#onError(new Error(`recvmmsg ${getSystemErrorName(count)}`));
+    if (count >= MIN_LOOKAHEAD) this.#lookAhead(count);
     for (let slot = 0; slot < count; slot++) {
       const query = batch.query(slot);
       if (isSilentPort(query.port)) continue;
@@ -100,6 +105,14 @@ class BatchedSocket implements PolledSocket {
       this.#replies++;
     }
     return count > 0;
+  }
+
+  #lookAhead(count: number): void {
+    for (let slot = 0; slot < count; slot++) {
+      const { packet, size } = this.#batch.query(slot);
+      this.#lookahead?.note(packet, size);
+    }
+    this.#lookahead?.fetch();
   }
 }
 

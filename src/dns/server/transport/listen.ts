@@ -5,13 +5,14 @@ import { formatHostPort, type HostPort } from '../../../model/addresses.ts';
 import { messageOf } from '../../../model/log.ts';
 import { loadBatched } from './batched.ts';
 import { TcpConnections, type TcpOptions } from './tcp.ts';
-import { type ListenUdp, listenDgram } from './udp.ts';
+import { type ListenUdp, listenDgram, type UdpOptions } from './udp.ts';
 
 type DnsListenOptions = TcpOptions & {
   readonly addresses: readonly HostPort[];
   readonly onError: (error: Error) => void;
   /** `auto`, the default, is `batched` where that can load. */
   readonly transport?: 'auto' | 'batched' | 'dgram';
+  readonly lookahead?: UdpOptions['lookahead'];
   /** Among the threads on one port. A `further` one serves only UDP, at the addresses that the `first` was given. */
   readonly role?: 'alone' | 'first' | 'further';
 };
@@ -41,11 +42,11 @@ const HINTS: Readonly<Record<string, string>> = {
 /** Listens on UDP and TCP at each address, or at none. `0.0.0.0` and `::` each stand for both families. */
 export async function listen(options: DnsListenOptions): Promise<DnsListeners> {
   const { listenUdp, ...chosen } = await chooseTransport(options);
-  const { respond, onError, role = 'alone' } = options;
+  const { respond, lookahead, onError, role = 'alone' } = options;
   const connections = new TcpConnections(options);
   const onUdp: ListenAt = async (address) => ({
     address,
-    ...(await listenUdp(address, { respond, onError, sharesPort: role !== 'alone' })),
+    ...(await listenUdp(address, { respond, lookahead, onError, sharesPort: role !== 'alone' })),
   });
   const listenAt: ListenAt =
     role === 'further' ? onUdp : (address) => listenOnBoth(address, connections, onUdp, onError);

@@ -5,9 +5,12 @@ import { type HostPort, isIpv6 } from '../../../model/addresses.ts';
 import { MAX_UDP_SIZE } from '../../wire/constants.ts';
 import { ipBytes } from '../../wire/ip.ts';
 import type { Respond } from '../authority.ts';
+import type { Lookahead } from '../zone/lookahead.ts';
 
 export type UdpOptions = {
   readonly respond: Respond;
+  /** Is shown each batch before it is answered. */
+  readonly lookahead?: Lookahead;
   readonly onError: (error: Error) => void;
   /** Other threads bind the same address. Only batched sockets can. */
   readonly sharesPort: boolean;

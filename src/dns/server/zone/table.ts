@@ -118,6 +118,13 @@ export class NameTable {
     return exact && !wildcard?.answer ? exact : wildcard;
   }
 
+  /** The first node with this hash, which may be another name's. */
+  likelyNode(hash: number): NameNode | undefined {
+    const part = this.#nodes.partOf(hash);
+    const slot = part.slotOf(hash);
+    return slot < 0 ? undefined : part.at(slot);
+  }
+
   /** RFC 4592 section 3.3.1. It walks down from the apex, so a long query name costs no more than a short one. */
   #wildcardFor(zone: ServedZone, name: NameBuffer, type: number): NameNode | undefined {
     const apex = name.levels - zone.apex.levels;
