@@ -1,11 +1,12 @@
 import type { Clock } from '../model/time.ts';
 
 const { timeOrigin } = performance;
+const ZERO: [number, number] = [0, 0];
 
 /** The same in every thread, and it runs on while the process is stopped. */
 export function monotonicMs(): number {
-  // Once optimized this allocates nothing, unlike `hrtime.bigint` and `performance.now`.
-  const time = process.hrtime();
+  // Once inlined this allocates nothing. On Node 20 the bare `hrtime()`, `hrtime.bigint` and `performance.now` all do.
+  const time = process.hrtime(ZERO);
   return time[0] * 1000 + time[1] / 1e6;
 }
 

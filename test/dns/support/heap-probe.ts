@@ -3,6 +3,7 @@ import { GCProfiler, getHeapStatistics } from 'node:v8';
 import { openGeoDatabase } from '../../../src/dns/server/geo/database.ts';
 import { GeoLocator } from '../../../src/dns/server/geo/locator.ts';
 import type { Answer, SteeredAnswer } from '../../../src/model/decision.ts';
+import { monotonicMs } from '../../../src/runtime/clock.ts';
 import { alias, authorityWith, clusters, fullName, manyAddresses, record, serving } from './authority.ts';
 import { header, query, readReply } from './packets.ts';
 
@@ -43,11 +44,10 @@ const { authority } = authorityWith(
     },
     statics: { static: [record('A', '127.0.2.1', '127.0.2.2'), record('TXT', 'text')] },
   },
-  // The clock stands still, so what it costs to read a real one is not counted.
-  { rateLimit: 1e8, random: Math.random },
+  { rateLimit: 1e8, now: monotonicMs, random: Math.random },
 );
 authority.names.set(fullName('leased'), { ttl: 30, answer: serving('127.0.1.1'), lease: 'lease' });
-authority.names.setLease('lease', 1000);
+authority.names.setLease('lease', monotonicMs() + 3_600_000);
 authority.useGeo(new GeoLocator(await openGeoDatabase(process.argv[2]), ['country.iso_code', 'continent.code']));
 
 const ask = (name: string, type = 'A', subnet?: string) => query(fullName(name), type, { edns: {}, subnet });
@@ -82,6 +82,7 @@ const KINDS = {
   malformed: header([1]),
 };
 
+/** Loopback would pass by the rate limit. No packet is sent. */
 const source = Uint8Array.of(20, 1, 0, 9);
 const reply = Buffer.alloc(1232);
 const answer = (packet: Buffer) => authority.answer(packet, packet.length, source, 'udp', reply);

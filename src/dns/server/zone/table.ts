@@ -75,7 +75,12 @@ export class NameTable {
   }
 
   hasLapsed({ lease }: NameNode): boolean {
-    return lease !== undefined && this.#now() >= (this.#leases.get(lease) ?? 0);
+    return lease !== undefined && this.#isOver(lease);
+  }
+
+  /** Apart, so that the clock is inlined however few names have a lease. A time that a call returns is on the heap. */
+  #isOver(lease: string): boolean {
+    return this.#now() >= (this.#leases.get(lease) ?? 0);
   }
 
   /** Names outside our zones and reserved names are ignored. */
