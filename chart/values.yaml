@@ -42,7 +42,8 @@ k8gb:
   deployRbac: true
   podAnnotations: {}
   podLabels: {}
-  # Sized for 10,000 routes. There is no CPU limit, because throttling delays DNS answers.
+  # Sized for 10,000 routes and one DNS thread. Add 25Mi for each further one in settings.DNS_THREADS.
+  # There is no CPU limit, because throttling delays DNS answers.
   resources:
     requests:
       cpu: 100m

@@ -36,6 +36,9 @@
 {{- end }}
 {{- end }}
 
+{{- /* With no CPU limit the default would follow the node's cores, and the memory request has room for one thread. */}}
+{{- if ne $env.DNS_ADDRESS "off" }}{{ $_ := set $env "DNS_THREADS" 1 }}{{ end }}
+
 {{- $geoip := include "gslb.geoip" . | fromJson }}
 {{- if and $geoip.path (ne .Values.dns.server "k8s_crd") }}
 {{- $_ := merge $env (dict "GEOIP_DATABASE" $geoip.path "GEOIP_FIELDS" $geoip.fields) }}

@@ -88,6 +88,8 @@ function environmentOf({ tag, kubeconfig, ports, peers = {}, env }: ControllerOp
     RESOLVERS: env?.EDGE_DNS_SERVERS ?? '127.0.0.1:9',
     POD_NAMESPACE: CONTROLLER_NAMESPACE,
     DNS_ADDRESS: `127.0.0.1:${ports.dns}`,
+    // Many controllers share this machine, however many cores it has.
+    DNS_THREADS: '1',
     METRICS_ADDRESS: `127.0.0.1:${ports.http}`,
     PROBE_ALLOW_CIDRS: '127.0.0.0/8',
     LOG_FORMAT: 'json',

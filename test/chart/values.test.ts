@@ -75,6 +75,11 @@ describeWith(['helm'], "the chart's values", () => {
     });
   });
 
+  it('give one DNS thread on a node of any size, unless more are asked for', async () => {
+    const pods = await Promise.all([render({}), render({ settings: { DNS_THREADS: 4 } })]);
+    expect(pods.map(({ pod }) => readSettings(environmentOf(pod.containers[0])).dns.threads)).toEqual([1, 4]);
+  });
+
   it("take k8gb 0.19's volumes, and name its keys that have no effect", async () => {
     const k8gb = {
       dynamicZones: false,
