@@ -2,6 +2,7 @@ import { execFile, fork } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
+import { connect } from 'node:net';
 import { setTimeout } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
@@ -101,10 +102,11 @@ describe('batches', () => {
     expect(() => batch.reply(0).address(1233, batch.query(0))).toThrow('1233 bytes');
   });
 
-  it('leaves room for timers under queries that never end', async () => {
+  it('leaves room for timers and TCP under queries that never end', async () => {
     let served = 0;
-    const { send } = await start({
-      respond() {
+    const { send, port } = await start({
+      respond(packet, size, _source, transport, reply) {
+        if (transport === 'tcp') return packet.copy(reply, 0, 0, size);
         served++;
         if (flooding) send('a');
         return 0;
@@ -113,6 +115,8 @@ describe('batches', () => {
     let flooding = true;
     send('a');
     await vi.waitUntil(() => served > 1000, PATIENCE);
+    const framed = Buffer.from('\x00\x0ctwelve bytes');
+    expect(Buffer.concat(await connect(port, '127.0.0.1').end(framed).toArray())).toEqual(framed);
     flooding = false;
   });
 });
