@@ -5,6 +5,7 @@ import type { Zone } from '../../model/names.ts';
 import type { Phase } from '../../model/state.ts';
 import type { GeoRule } from '../../model/steering.ts';
 import type { DnsSettings } from '../../runtime/settings/settings.ts';
+import type { SigningState } from '../dnssec/signing.ts';
 import type { DnsStats } from './counters.ts';
 import type { Pulse } from './pulse.ts';
 import type { RateTable } from './rate-limit.ts';
@@ -35,6 +36,7 @@ export type ThreadCommand =
   | { readonly type: 'map'; readonly map: number; readonly rules?: readonly GeoRule[] }
   | { readonly type: 'static'; readonly name: string; readonly records: readonly StaticRecord[] | undefined }
   | { readonly type: 'nameServers'; readonly zone: string; readonly names: readonly string[]; readonly ttl: number }
+  | { readonly type: 'signing'; readonly zone: string; readonly signing: SigningState }
   | { readonly type: 'peers'; readonly addresses: readonly string[] }
   /** Its end is by `monotonicMs`, and 0 forgets it. */
   | { readonly type: 'lease'; readonly lease: string; readonly until: number }

@@ -3,6 +3,7 @@ import type { HostPort } from '../../model/addresses.ts';
 import type { Phase } from '../../model/state.ts';
 import type { GeoRule } from '../../model/steering.ts';
 import { monotonicMs, systemClock } from '../../runtime/clock.ts';
+import type { SigningState } from '../dnssec/signing.ts';
 import type { DnsStats } from './counters.ts';
 import type { Listening, ThreadCommand } from './messages.ts';
 import { ResponderThreads, type ThreadsOptions } from './threads.ts';
@@ -65,6 +66,8 @@ export class Responder {
     this.#tell({ type: 'static', name, records });
   setNameServers = (zone: string, names: readonly string[], ttl: number) =>
     this.#tell({ type: 'nameServers', zone, names, ttl });
+  /** A zone that is never given this is not signed. */
+  setSigning = (zone: string, signing: SigningState) => this.#tell({ type: 'signing', zone, signing });
   /** `until` is by the system Clock, and 0 forgets the lease. A pause between the two readings only shortens it. */
   setLease = (lease: string, until: number) =>
     this.#tell({ type: 'lease', lease, until: until && monotonicMs() + until - systemClock.now() });
