@@ -15,6 +15,7 @@ export type AuthorityOptions = {
   readonly zones: readonly Zone[];
   readonly rateLimit: number;
   readonly rateLimitExempt: readonly string[];
+  readonly acmeChallengeZone?: string | undefined;
   /** Shared with the other threads. */
   readonly rateTable?: RateTable;
   /** Milliseconds. */
@@ -44,8 +45,8 @@ export class Authority {
   readonly #reply = new ReplyWriter();
   readonly #lookup: ZoneLookup;
 
-  constructor({ zones, rateLimit, rateLimitExempt, rateTable, now, random }: AuthorityOptions) {
-    this.names = new NameTable(zones, now);
+  constructor({ zones, rateLimit, rateLimitExempt, acmeChallengeZone, rateTable, now, random }: AuthorityOptions) {
+    this.names = new NameTable(zones, now, acmeChallengeZone);
     this.limiter = new RateLimiter({ perSecond: rateLimit, exempt: rateLimitExempt, table: rateTable, now, random });
     this.#lookup = new ZoneLookup(this.names, this.#reply, this.counters, this.#client, random);
   }

@@ -11,12 +11,12 @@ import { Dice } from '../steering/share.ts';
 import { Choice } from '../steering/steer.ts';
 import { AddressSet } from './address-set.ts';
 import type { PreparedAnswer } from './answers.ts';
-import type { RecordSet } from './records.ts';
-import type { NameNode, NameTable } from './table.ts';
+import { standsBesideRoute } from './records.ts';
+import { type NameNode, type NameTable, staticsOf } from './table.ts';
 
 const MAX_ALIAS_CHAIN = 8;
 /** RFC 8482 section 4.1: ANY gets one set of records, the first of these that the name has. */
-const TYPES_FOR_ANY = [TYPE.SOA, TYPE.A, TYPE.AAAA, TYPE.TXT];
+const TYPES_FOR_ANY = [TYPE.SOA, TYPE.A, TYPE.AAAA, TYPE.TXT, TYPE.MX, TYPE.SRV, TYPE.HTTPS, TYPE.SVCB, TYPE.CAA];
 const MAX_TURN = 2 ** 30 - 1;
 
 export class ZoneLookup {
@@ -147,13 +147,8 @@ export class ZoneLookup {
   }
 }
 
-function staticsOf({ statics }: NameNode, type: number): RecordSet | undefined {
-  if (statics) for (const records of statics) if (records.type === type) return records;
-  return undefined;
-}
-
 function isIndependentOfAnswer(node: NameNode, type: number): boolean {
-  if (type === TYPE.TXT && staticsOf(node, type)) return true;
+  if (standsBesideRoute(type) && staticsOf(node, type)) return true;
   return node.isApex && type !== TYPE.A && type !== TYPE.AAAA;
 }
 

@@ -23,6 +23,9 @@ export type StaticRecord = { readonly type: StaticType; readonly ttl: number; re
 
 export type RecordSet = { readonly type: number; readonly ttl: number; readonly data: readonly Bytes[] };
 
+/** Whether static records of this type are served beside a route's answer, which gives the other types itself. */
+export const standsBesideRoute = (type: number) => type !== TYPE.A && type !== TYPE.AAAA && type !== TYPE.CNAME;
+
 const MAX_STRING_SIZE = 255;
 
 export function prepareRecord({ type, ttl, values }: StaticRecord): RecordSet {

@@ -4,8 +4,9 @@ import { NameBuffer } from '../../wire/name-buffer.ts';
 import { type Bytes, toWireName, WILDCARD_LABEL, type WireName } from '../../wire/names.ts';
 import { type PreparedRecord, ReplyWriter } from '../../wire/reply.ts';
 import { AnswerPreparer, type PreparedAnswer } from './answers.ts';
+import { challengeAlias, isChallenge } from './challenge.ts';
 import { HashIndex } from './hash-index.ts';
-import { prepareRecord, type RecordSet, type ServedAnswer, type StaticRecord } from './records.ts';
+import { prepareRecord, type RecordSet, type ServedAnswer, type StaticRecord, standsBesideRoute } from './records.ts';
 
 export type ServedZone = {
   readonly name: WireName;
@@ -48,9 +49,12 @@ export class NameTable {
   readonly #answers = new AnswerPreparer();
   readonly #leases = new Map<string, number>();
   readonly #now: () => number;
+  readonly #challengeZone: WireName | undefined;
+  readonly #challenged = new NameBuffer();
 
   /** Without a clock, every lease has run out. */
-  constructor(zones: readonly Zone[], now = () => Number.POSITIVE_INFINITY) {
+  constructor(zones: readonly Zone[], now = () => Number.POSITIVE_INFINITY, challengeZone?: string) {
+    this.#challengeZone = challengeZone && toWireName(challengeZone);
     this.#now = now;
     this.#zones = zones.map(servedZone).sort((a, b) => b.name.length - a.name.length);
     for (const { name } of this.#zones) this.#count(this.#name.load(name), 'answersWithin', 1);
@@ -118,7 +122,11 @@ export class NameTable {
   /** The node that answers for a name of this zone, its own or a wildcard's. Undefined when the name does not exist. */
   findIn(zone: ServedZone, name: NameBuffer, type: number): NameNode | undefined {
     const exact = this.#get(zone, name, 0, false);
-    if (exact && (!isStaticScaffolding(exact) || (exact.statics && type === TYPE.TXT))) return exact;
+    if (this.#challengeZone && isChallenge(name) && !(exact?.statics || exact?.answer || exact?.isApex)) {
+      const challenge = this.#challengeFor(zone, name, this.#challengeZone);
+      if (challenge) return challenge;
+    }
+    if (exact && (!isStaticScaffolding(exact) || staticsOf(exact, type))) return exact;
     const wildcard = name.isLocalTargets() ? undefined : this.#wildcardFor(zone, name, type);
     return exact && !wildcard?.answer ? exact : wildcard;
   }
@@ -145,7 +153,24 @@ export class NameTable {
       closest = this.#get(zone, name, level, true);
       wildcard = closest && !isStaticScaffolding(closest) ? closest : (inherited ?? closest);
     }
-    return type === TYPE.TXT && closest?.statics ? closest : wildcard;
+    return closest && staticsOf(closest, type) ? closest : wildcard;
+  }
+
+  /**
+   * A node with the alias, if the name's parent is a host. Where it is one only by matching a wildcard, the node has the
+   * wildcard's `labels`, as that of any other match does.
+   */
+  #challengeFor(zone: ServedZone, name: NameBuffer, challengeZone: WireName): NameNode | undefined {
+    const parent = name.slice(name.startOf(1));
+    const host = this.#challenged.load(parent);
+    if (host.isLocalTargets() || isChallenge(host) || parent.startsWith(WILDCARD_LABEL)) return undefined;
+    const isOwn = this.#get(zone, host, 0, false)?.answer || this.#get(zone, host, 0, true)?.answer;
+    const wildcard = isOwn ? undefined : this.findIn(zone, host, TYPE.A);
+    const alias = (isOwn || wildcard?.answer) && challengeAlias(parent, challengeZone);
+    if (!alias) return undefined;
+    const node = emptyNode(zone, wildcard?.labels ?? name.slice(0, name.size - zone.name.length));
+    node.statics = [alias];
+    return node;
   }
 
   #own(name: NameBuffer): NameNode | undefined {
@@ -188,32 +213,41 @@ export class NameTable {
   }
 
   #create(zone: ServedZone, name: NameBuffer, level: number): NameNode {
-    const labels = name.slice(name.startOf(level), name.size - zone.name.length);
-    const node: NameNode = {
-      zone,
-      labels,
-      isApex: labels === '',
-      answer: undefined,
-      ttl: 0,
-      statics: undefined,
-      answersWithin: 0,
-      staticsWithin: 0,
-      ipv4Turn: 0,
-      ipv6Turn: 0,
-    };
+    const node = emptyNode(zone, name.slice(name.startOf(level), name.size - zone.name.length));
     const hash = name.hashOf(level);
     this.#nodes.partOf(hash).add(hash, node);
     return node;
   }
 }
 
+function emptyNode(zone: ServedZone, labels: Bytes): NameNode {
+  return {
+    zone,
+    labels,
+    isApex: labels === '',
+    answer: undefined,
+    ttl: 0,
+    statics: undefined,
+    answersWithin: 0,
+    staticsWithin: 0,
+    ipv4Turn: 0,
+    ipv6Turn: 0,
+  };
+}
+
+export function staticsOf({ statics }: NameNode, type: number): RecordSet | undefined {
+  if (statics) for (const records of statics) if (records.type === type) return records;
+  return undefined;
+}
+
 /**
- * A name that exists only for a TXT record, or for static records beneath it. By RFC 4592 it would hide a wildcard, so a
- * challenge at `_acme-challenge.shop` would take `shop` away from the route for `*`. It does not hide a route's.
+ * A name that exists only for records that stand beside a route, or for static records beneath it. By RFC 4592 it would
+ * hide a wildcard, so a challenge at `_acme-challenge.shop` would take `shop` away from the route for `*`. It does not
+ * hide a route's.
  */
 function isStaticScaffolding({ answersWithin, statics }: NameNode): boolean {
   if (answersWithin > 0) return false;
-  if (statics) for (const { type } of statics) if (type !== TYPE.TXT) return false;
+  if (statics) for (const { type } of statics) if (!standsBesideRoute(type)) return false;
   return true;
 }
 
