@@ -1,9 +1,10 @@
 // Reads static records out of DNSEndpoints, which people and other programs write.
-import { canonicalIp, isIpv6 } from '../../model/addresses.ts';
 import type { DnsEndpoint, Endpoint } from '../../model/kinds/dns-endpoint.ts';
-import { isDnsName, isHost, LOCAL_TARGETS_PREFIX, normalizeName, type Zone, zoneOf } from '../../model/names.ts';
+import { isHost, LOCAL_TARGETS_PREFIX, normalizeName, type Zone, zoneOf } from '../../model/names.ts';
 import type { Problem } from '../../model/problem.ts';
-import { STATIC_TYPES, type StaticRecord, type StaticType } from '../server/zone/records.ts';
+import { quote } from '../forms/fields.ts';
+import { canonicalValue, MAX_VALUE_BYTES, STATIC_TYPES } from '../forms/forms.ts';
+import type { StaticRecord } from '../server/zone/records.ts';
 import { dnsProblem } from './reasons.ts';
 
 export type StaticContent = {
@@ -14,13 +15,6 @@ export type StaticContent = {
 const DEFAULT_TTL = 30;
 const MAX_TTL = 604_800;
 const MAX_TARGETS = 256;
-const MAX_TEXT_BYTES = 4096;
-const EXPECTED: Readonly<Record<StaticType, string>> = {
-  A: 'an IPv4 address',
-  AAAA: 'an IPv6 address',
-  CNAME: 'a hostname',
-  TXT: `text of at most ${MAX_TEXT_BYTES} bytes`,
-};
 
 /** The records by name. An entry that cannot be served becomes a problem, and costs the others nothing. */
 export function readStaticEndpoint({ spec }: DnsEndpoint, zones: readonly Zone[]): StaticContent {
@@ -68,28 +62,15 @@ function readEntry(host: string, index: number, endpoint: Endpoint, zones: reado
   }
   const values: string[] = [];
   for (const target of targets) {
-    const value = typeof target === 'string' ? readTarget(type, target) : undefined;
-    if (value === undefined)
-      return dnsProblem('StaticRecordInvalid.target', { ...at, given: quote(target), expected: EXPECTED[type] });
-    values.push(value);
+    const read = canonicalValue(type, type === 'TXT' && typeof target === 'string' ? unquote(target) : target);
+    if ('expected' in read) return dnsProblem('StaticRecordInvalid.target', { ...at, given: quote(target), ...read });
+    values.push(read.value);
   }
   return { type, ttl, values };
 }
 
-function readTarget(type: StaticType, target: string): string | undefined {
-  if (type === 'TXT') return Buffer.byteLength(target) <= MAX_TEXT_BYTES ? unquote(target) : undefined;
-  if (type === 'CNAME') return isDnsName(normalizeName(target)) ? normalizeName(target) : undefined;
-  const address = canonicalIp(target.trim());
-  return address && isIpv6(address) === (type === 'AAAA') ? address : undefined;
-}
-
 /** Some tools write text as in a zone file, `"part one" "part two"`. The quotes are not part of it. */
 function unquote(text: string): string {
-  if (!/^(?:"(?:[^"\\]|\\.)*"\s*)+$/.test(text)) return text;
+  if (text.length > MAX_VALUE_BYTES || !/^(?:"(?:[^"\\]|\\.)*"\s*)+$/.test(text)) return text;
   return text.replace(/"((?:[^"\\]|\\.)*)"\s*/g, (_match, part: string) => part.replace(/\\(["\\])/g, '$1'));
-}
-
-function quote(value: unknown): string {
-  const text = JSON.stringify(value ?? '');
-  return text.length > 80 ? `${text.slice(0, 80)}…` : text;
 }

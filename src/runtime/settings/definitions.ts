@@ -35,6 +35,7 @@ export const DEFINITIONS = {
   DNS_THREADS: { help: 'responder threads, 16 at most; by default half of the usable cores, up to 4' },
   DNS_TRANSPORT: { help: 'how UDP is served: auto, batched or dgram', fallback: 'auto' },
   DNS_MAX_CONNECTIONS: { help: 'open TCP connections to the responder', fallback: '1000' },
+  ACME_CHALLENGE_ZONE: { help: '_acme-challenge.<host> of every host is a CNAME to <host>.<this zone>' },
   GEOIP_DATABASE: { help: 'a MaxMind-format file, for the geoip strategy' },
   GEOIP_FIELDS: { help: 'database fields, tried in order', fallback: 'country.iso_code,continent.code' },
   CLUSTER_LOCATIONS: { help: 'where members are, for the nearest strategy, as tag=latitude/longitude' },

@@ -109,6 +109,7 @@ function readDns(reader: Reader): DnsSettings {
     transport: reader.get('DNS_TRANSPORT', value.oneOf('auto', 'batched', 'dgram')),
     geoip: database ? { database, fields: reader.get('GEOIP_FIELDS', value.listOf(value.text)) } : undefined,
     locations: reader.optional('CLUSTER_LOCATIONS', value.locations),
+    acmeChallengeZone: reader.optional('ACME_CHALLENGE_ZONE', value.dnsName),
   };
 }
 

@@ -58,6 +58,7 @@ export type DnsSettings = {
   readonly transport?: 'auto' | 'batched' | 'dgram';
   readonly geoip?: { readonly database: string; readonly fields: readonly string[] };
   readonly locations?: Locations;
+  readonly acmeChallengeZone?: string;
 };
 
 export type PeerSettings = {
