@@ -17,6 +17,7 @@ import type { Settings } from '../runtime/settings/settings.ts';
 import { packageVersion } from '../runtime/version.ts';
 import { startDeciding } from './deciding.ts';
 import { keepJournal } from './journal.ts';
+import { startKeys } from './keys.ts';
 import { followStaleness, type Origin, startObjects } from './objects.ts';
 import { startOrders } from './orders.ts';
 import type { Runtime } from './runtime.ts';
@@ -107,6 +108,7 @@ async function assemble(
   const orders = startOrders(reading, source);
   const deciding = await startDeciding(reading, orders.book, tracing);
   const { reconciler: view, responder, peers, prober, ownGlueResolver: resolver } = deciding;
+  const keys = await startKeys(runtime, responder);
   const lateView = afterBursts(view, runtime);
 
   keepJournal(lateView, log, orders.book);
@@ -132,6 +134,7 @@ async function assemble(
     orders: orders.book,
     ordersDisabled: orders.disabled,
     quorum: peers.quorum,
+    dnssec: keys && (() => keys.status()),
   };
   const metrics: Metrics = createMetrics({
     ...observed,
@@ -155,7 +158,8 @@ async function assemble(
       dns: responder.serving,
       snapshot: snapshots && (() => snapshots.status()),
       extraProblems: writing.problemsOf,
-      isReady: () => answering && !lifecycle.stopping.aborted,
+      isReady: () => answering && !lifecycle.stopping.aborted && !keys?.whyUnready(),
+      whyUnready: () => keys?.whyUnready(),
       isLive: () => !lifecycle.failed,
       metrics,
       log,

@@ -207,6 +207,37 @@ export type ZoneJson = {
   readonly witnessNames?: Readonly<Record<string, string>>;
   /** What this replica last wrote, or tried to. Only the leader writes. */
   readonly delegation?: { readonly glue: readonly string[]; readonly lastSuccessAt?: string; readonly error?: Fault };
+  /** Absent unless the zone must be signed. */
+  readonly dnssec?: DnssecJson;
+};
+
+export type DnssecJson = {
+  /** False while it has no usable key. */
+  readonly signing: boolean;
+  readonly keys: readonly DnssecKeyJson[];
+  readonly nextChangeAt?: string;
+  /** When the zone is, or was, left with no active key or no active KSK. */
+  readonly endsAt?: string;
+  readonly problems: readonly Fault[];
+};
+
+export type DnssecKeyJson = {
+  readonly tag: number;
+  readonly algorithm: number;
+  readonly flags: number;
+  readonly publicKey: string;
+  /** The data of its DS record: `12345 13 2 AB…`. */
+  readonly ds: string;
+  readonly role: 'KSK' | 'ZSK';
+  /** By its times: `unpublished`, `published`, `active`, `inactive`, `revoked` or `deleted`. */
+  readonly stage: string;
+  /** What it does now: whether it is in the DNSKEY set, signs that set, signs all else, and is in the CDS set. */
+  readonly published: boolean;
+  readonly signsKeys: boolean;
+  readonly signsZone: boolean;
+  readonly inCds: boolean;
+  /** By BIND's field, with a small first letter. */
+  readonly times: Readonly<Record<string, string>>;
 };
 
 export type Cluster = {

@@ -1,10 +1,12 @@
+import type { ZoneKeyStatus } from '../../dns/dnssec/keeper.ts';
+import { dsText, isKsk, keyTag } from '../../dns/dnssec/key.ts';
 import { formatHostPort } from '../../model/addresses.ts';
 import { CONFIG_MAP, DRAIN_CONFIG_MAP } from '../../model/kinds/drain.ts';
 import { nameServerName, type Zone } from '../../model/names.ts';
 import { STALE_MS } from '../../model/time.ts';
 import type { PeerStatus } from '../../peers/status.ts';
 import { packageVersion } from '../../runtime/version.ts';
-import { type Cluster, type PeerJson, timestamp, type ZoneJson } from './api.ts';
+import { type Cluster, type DnssecJson, type PeerJson, timestamp, type ZoneJson } from './api.ts';
 import type { Sources } from './sources.ts';
 import type { Survey } from './survey.ts';
 
@@ -41,10 +43,11 @@ export function clusterJson(sources: Sources, { counts }: Survey): Cluster {
   };
 }
 
-function zoneJson({ settings, delegation }: Sources, zone: Zone, tags: readonly string[]): ZoneJson {
+function zoneJson({ settings, delegation, dnssec }: Sources, zone: Zone, tags: readonly string[]): ZoneJson {
   const namesOf = (some: readonly string[]) =>
     Object.fromEntries(some.map((tag) => [tag, nameServerName(settings.delegation.gluePrefix, tag, zone)]));
   const status = delegation().find((candidate) => candidate.zone === zone.name);
+  const keys = dnssec?.().find((candidate) => candidate.zone === zone.name);
   return {
     name: zone.name,
     parent: zone.parent,
@@ -55,6 +58,23 @@ function zoneJson({ settings, delegation }: Sources, zone: Zone, tags: readonly 
       lastSuccessAt: timestamp(status.lastSuccessAt),
       error: status.error && { reason: status.error.reason, message: status.error.message },
     },
+    dnssec: keys && dnssecJson(keys),
+  };
+}
+
+function dnssecJson({ signing, keys, nextChangeAt, endsAt, problems }: ZoneKeyStatus): DnssecJson {
+  const unlessNever = (ms: number) => (Number.isFinite(ms) ? timestamp(ms) : undefined);
+  return {
+    signing,
+    keys: keys.map((key) => {
+      const { algorithm, flags, publicKey, stage, published, signsKeys, signsZone, inCds } = key;
+      const times = Object.fromEntries(Object.entries(key.times).map(([field, ms]) => [field, timestamp(ms)]));
+      const record = { tag: keyTag(key), algorithm, flags, publicKey, ds: dsText(key) };
+      return { ...record, role: isKsk(key) ? 'KSK' : 'ZSK', stage, published, signsKeys, signsZone, inCds, times };
+    }),
+    nextChangeAt: unlessNever(nextChangeAt),
+    endsAt: unlessNever(endsAt),
+    problems: problems.map(({ reason, message }) => ({ reason, message })),
   };
 }
 

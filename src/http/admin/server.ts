@@ -12,6 +12,8 @@ import type { Sources } from './sources.ts';
 export type AdminOptions = Sources & {
   readonly address: HostPort;
   readonly isLive: () => boolean;
+  /** A cause other than the phase. */
+  readonly whyUnready?: () => string | undefined;
   readonly metrics: Pick<Metrics, 'render' | 'renderGzipped' | 'contentType'>;
   readonly log: Log;
 };
@@ -67,7 +69,8 @@ function replier(options: AdminOptions): (request: IncomingMessage) => Promise<R
     const [target = '', ...rest] = url.split('?');
     const path = target.replace(/(.)\/$/, '$1');
     if (path === '/healthz') return check(options.isLive(), 'not live');
-    if (path === '/readyz') return check(options.isReady(), view.phase === 'ready' ? 'stopping' : view.phase);
+    if (path === '/readyz')
+      return check(options.isReady(), options.whyUnready?.() ?? (view.phase === 'ready' ? 'stopping' : view.phase));
     if (path === '/metrics') return scrape(metrics, headers['accept-encoding']);
     if (path.startsWith(API_PREFIX)) return json(200, await api(path, new URLSearchParams(rest.join('?'))));
     const file = await pageFile(path);

@@ -11,13 +11,14 @@ import type { Sources } from '../admin/sources.ts';
 import { Activity } from './activity.ts';
 import { series } from './exposition.ts';
 import { countInfoblox } from './infoblox.ts';
+import { keySeries } from './key-series.ts';
 import { orderGauges } from './order-series.ts';
 import { delegationSeries, dnsSeries, peerSeries, probeSeries, processSeries, viewSeries } from './part-series.ts';
 import { renderRouteSeries } from './route-series.ts';
 
 export type MetricsOptions = Pick<
   Sources,
-  'view' | 'source' | 'peers' | 'isLeader' | 'delegation' | 'clock' | 'orders' | 'quorum'
+  'view' | 'source' | 'peers' | 'isLeader' | 'delegation' | 'clock' | 'orders' | 'quorum' | 'dnssec'
 > & {
   readonly settings: Pick<Settings, 'tag' | 'peerTags' | 'namespace'>;
   readonly dnsStats: () => Promise<DnsTotals>;
@@ -55,6 +56,7 @@ export function createMetrics(options: MetricsOptions): Metrics {
       ...viewSeries(view, options.source),
       ...orderSeries(),
       ...dnsSeries(dnsCounts),
+      ...(options.dnssec ? keySeries(options.dnssec()) : []),
       ...peerSeries(options.peers(), startedAt, clock.now()),
       ...probeSeries(options.probes()),
       // A former leader still holds the outcome of its last attempt, which nothing would ever clear.

@@ -36,6 +36,8 @@ export const DEFINITIONS = {
   DNS_TRANSPORT: { help: 'how UDP is served: auto, batched or dgram', fallback: 'auto' },
   DNS_MAX_CONNECTIONS: { help: 'open TCP connections to the responder', fallback: '1000' },
   ACME_CHALLENGE_ZONE: { help: '_acme-challenge.<host> of every host is a CNAME to <host>.<this zone>' },
+  DNSSEC_KEY_DIR: { help: "a folder of BIND's .key and .private files, re-read when it changes; turns signing on" },
+  DNSSEC_ZONES: { help: 'the zones that must be signed (default: all, with DNSSEC_KEY_DIR)' },
   GEOIP_DATABASE: { help: 'a MaxMind-format file, for the geoip strategy' },
   GEOIP_FIELDS: { help: 'database fields, tried in order', fallback: 'country.iso_code,continent.code' },
   CLUSTER_LOCATIONS: { help: 'where members are, for the nearest strategy, as tag=latitude/longitude' },

@@ -1,5 +1,6 @@
 import type { HostPort } from '../../model/addresses.ts';
 import { sortedUnique } from '../../model/collections.ts';
+import type { Zone } from '../../model/names.ts';
 import type { Environment } from './definitions.ts';
 import { readDelegation } from './delegation.ts';
 import { readOrdersFrom, readPeers } from './peers.ts';
@@ -52,6 +53,7 @@ export function readSettings(environment: Environment, { offline = false } = {})
     ignoredStatusCidrs: reader.get('IGNORE_STATUS_CIDRS', value.listOf(value.cidr)),
     routes: readRoutes(reader, namespace),
     dns: witnesses.includes(tag) ? { ...readDns(reader), addresses: [], geoip: undefined } : readDns(reader),
+    dnssec: witnesses.includes(tag) ? undefined : readDnssec(reader, zones),
     peers,
     probes: {
       allowCidrs: reader.get('PROBE_ALLOW_CIDRS', value.listOf(value.cidr)),
@@ -111,6 +113,19 @@ function readDns(reader: Reader): DnsSettings {
     locations: reader.optional('CLUSTER_LOCATIONS', value.locations),
     acmeChallengeZone: reader.optional('ACME_CHALLENGE_ZONE', value.dnsName),
   };
+}
+
+function readDnssec(reader: Reader, served: readonly Zone[]): Settings['dnssec'] {
+  if (!reader.isSet('DNSSEC_KEY_DIR') && !reader.isSet('DNSSEC_ZONES')) return undefined;
+  const dir = reader.required('DNSSEC_KEY_DIR', value.text, 'is required with DNSSEC_ZONES');
+  if (readDns(reader).addresses.length === 0)
+    reader.fault('DNSSEC_KEY_DIR', 'only the built-in responder signs, and DNS_ADDRESS is off');
+  const all = served.map(({ name }) => name);
+  const named = reader.get('DNSSEC_ZONES', value.listOf(value.dnsName));
+  const strangers = all.length > 0 ? named.filter((name) => !all.includes(name)) : [];
+  if (strangers.length > 0)
+    reader.fault('DNSSEC_ZONES', `${strangers.join(', ')} is not among the zones served: ${all.join(', ')}`);
+  return { dir, zones: sortedUnique(named.length > 0 ? named : all) };
 }
 
 function readWebhook(reader: Reader): WebhookSettings | undefined {

@@ -21,6 +21,8 @@ export type Settings = {
   readonly ignoredStatusCidrs: readonly string[];
   readonly routes: RouteSettings;
   readonly dns: DnsSettings;
+  /** Absent when no zone is signed. */
+  readonly dnssec?: { readonly dir: string; readonly zones: readonly string[] };
   readonly peers: PeerSettings;
   readonly probes: { readonly allowCidrs: readonly string[]; readonly caFile?: string; readonly concurrency: number };
   readonly delegation: DelegationSettings;
