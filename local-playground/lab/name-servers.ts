@@ -1,6 +1,6 @@
 // BIND and Unbound on port 53, which is the only port that a delegation can lead to. Run them under isolated.sh.
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { dig } from './dns.ts';
 import type { Lab } from './lab.ts';
@@ -49,13 +49,26 @@ export function parentRecords(): string[] {
   return lines.map((line) => line.replace(/\s+/g, ' ')).sort();
 }
 
-/** Unbound as a client's resolver. It is told only where the parent is, and follows the delegation from there. */
-export function startResolver(lab: Lab): Promise<LabProcess> {
-  const folder = mkdtempSync(join(lab.directory, 'unbound-'));
+export type UnboundOptions = {
+  readonly address?: string;
+  readonly minTtl?: number;
+  /** A file with the parent's DNSKEY or DS. With one, Unbound validates, and answers from cached denials (RFC 8198). */
+  readonly trustAnchor?: string;
+};
+
+/**
+ * Writes a configuration into `folder`, and returns Unbound's arguments. As a client's resolver, it is told only where
+ * the parent is, and follows the delegation from there.
+ */
+export function configureUnbound(folder: string, options: UnboundOptions = {}): string[] {
+  const { address = UNBOUND_ADDRESS, minTtl = 0, trustAnchor } = options;
+  const file = join(folder, 'unbound.conf');
+  mkdirSync(folder, { recursive: true });
   writeFileSync(
-    join(folder, 'unbound.conf'),
+    file,
     `server:
-      interface: ${UNBOUND_ADDRESS}
+      interface: ${address}
+      cache-min-ttl: ${minTtl}
       directory: "${folder}"
       username: ""
       chroot: ""
@@ -63,13 +76,23 @@ export function startResolver(lab: Lab): Promise<LabProcess> {
       use-syslog: no
       do-ip6: no
       do-not-query-localhost: no
-      module-config: "iterator"
+      qname-minimisation: yes
+      rrset-roundrobin: yes
+      module-config: "${trustAnchor ? 'validator iterator' : 'iterator'}"
+      trust-anchor-file: "${trustAnchor ?? ''}"
+      trust-anchor-signaling: no
+      aggressive-nsec: yes
+      val-log-level: 2
     stub-zone:
       name: "${PARENT_ZONE}"
       stub-addr: ${BIND_ADDRESS}
     `,
   );
-  return start(lab, 'unbound', ['-d', '-c', join(folder, 'unbound.conf')], UNBOUND_ADDRESS);
+  return ['-d', '-c', file];
+}
+
+export function startResolver(lab: Lab): Promise<LabProcess> {
+  return start(lab, 'unbound', configureUnbound(mkdtempSync(join(lab.directory, 'unbound-'))), UNBOUND_ADDRESS);
 }
 
 function start(lab: Lab, name: string, args: readonly string[], host: string): Promise<LabProcess> {

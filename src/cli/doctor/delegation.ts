@@ -1,6 +1,6 @@
 // Walks the chain as a resolver does: the parent's NS records, their glue, and then each name server.
 
-import type { DnsReply, RecordType } from '../../dns/client/client.ts';
+import type { DnsReply } from '../../dns/client/client.ts';
 import { lookUpAddresses } from '../../dns/client/resolver.ts';
 import { ServerList } from '../../dns/client/servers.ts';
 import type { Cluster } from '../../http/admin/api.ts';
@@ -10,7 +10,8 @@ import { readParentNameServers } from '../../publish/delegation/parent.ts';
 import { server } from '../../runtime/settings/values.ts';
 import { checkAgreement, type ZoneExam } from './agreement.ts';
 import { type Check, check } from './check.ts';
-import { ask, checkNameServer, labelOf, type NameServer, ownAddresses } from './name-server.ts';
+import { checkSigning } from './dnssec.ts';
+import { checkNameServer, type NameServer, ownAddresses } from './name-server.ts';
 import { type Finding, finding } from './reasons.ts';
 
 export async function checkZone(exam: ZoneExam): Promise<Check[]> {
@@ -68,31 +69,6 @@ function deniesZone(parent: ServerList, zone: string): Promise<boolean> {
   const read = ({ rcode, answers, authorities }: DnsReply) =>
     rcode === 'NXDOMAIN' || (answers.length === 0 && authorities.some(({ type }) => type === 'SOA')) || undefined;
   return parent.ask({ name: zone, type: 'NS', recursion: true }, read).catch(() => false);
-}
-
-/** A DS tells validating resolvers to refuse unsigned answers (RFC 4035, section 5). Only something in front of us signs. */
-async function checkSigning(
-  { zone, network }: ZoneExam,
-  parent: ServerList,
-  servers: readonly NameServer[],
-): Promise<Check[]> {
-  const has = ({ answers }: DnsReply, type: RecordType) =>
-    answers.some((record) => record.name === zone.name && record.type === type);
-  const hasDs = await parent
-    .ask({ name: zone.name, type: 'DS', recursion: true }, (reply) =>
-      reply.rcode === 'NOERROR' ? has(reply, 'DS') : undefined,
-    )
-    .catch(() => undefined);
-  if (hasDs === undefined) return [];
-  if (!hasDs) return [check('delegation', `${zone.parent} has no DS record for ${zone.name}`, [])];
-
-  const remedy = `Delete the DS record of ${zone.name} in ${zone.parent}. gslb-lite does not sign.`;
-  const findings = servers.map(async (server) => {
-    const reply = await ask(network, { server: server.address, name: zone.name, type: 'DNSKEY' });
-    const values = { parent: zone.parent, zone: zone.name, server: labelOf(server) };
-    return typeof reply !== 'string' && !has(reply, 'DNSKEY') && finding('ZoneNotSigned', values, remedy);
-  });
-  return [check('delegation', `${zone.name} has a DS record, and keys`, await Promise.all(findings))];
 }
 
 function compareNames({ cluster, zone }: ZoneExam, names: readonly string[]): Finding[] {

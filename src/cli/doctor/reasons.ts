@@ -32,8 +32,16 @@ export const DOCTOR_REASONS = {
   'NameServerLame.authority': ['error', '{server} answers without authority for {zone}'],
   ZoneNotSigned: [
     'error',
-    '{parent} has a DS record for {zone}, but {server} has no key, so validating resolvers refuse its answers',
+    '{parent} has a DS record for {zone}, but {server} does not sign, so validating resolvers refuse its answers',
   ],
+  NameServerNotSigning: ['warning', '{server} does not sign {zone}, and other name servers do'],
+  DsMissing: ['warning', '{zone} is signed, but {parent} has no DS record for it, so no resolver validates it'],
+  DsMatchesNoKey: [
+    'error',
+    'no DS record of {zone} (for key {ds}) matches a key with which {server} signs its key set ({keys}), so validating resolvers refuse its answers',
+  ],
+  KeyNotPublished: ['error', '{server} signs {zone} with key {keys}, which {other} does not publish'],
+  KeysDiffer: ['warning', 'for {zone}, {server} {keys}, but {other} {otherKeys}'],
   AnswersDiffer: ['error', '{server} differs from {tag}: {differences}'],
   PeerNotHeard: ['error', '{tag} is {state}{cause}'],
   PeerLinkDown: ['warning', '{tag} is heard by {transport}, not by its own link{cause}'],

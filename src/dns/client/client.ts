@@ -4,7 +4,7 @@ import { encode, RECURSION_DESIRED } from 'dns-packet';
 import { formatHostPort, type HostPort, isShortage } from '../../model/addresses.ts';
 import { messageOf } from '../../model/log.ts';
 import { isHost, normalizeName } from '../../model/names.ts';
-import { MAX_UDP_SIZE } from '../wire/constants.ts';
+import { DNSSEC_OK, MAX_UDP_SIZE } from '../wire/constants.ts';
 import { type DnsReply, type RecordType, readReply } from './reply.ts';
 import { type DnsExchange, readWaitingReplies, sendOverTcp, UdpChannel } from './transport.ts';
 
@@ -18,6 +18,8 @@ export type DnsQuery = {
   /** Off unless set. */
   readonly recursion?: boolean;
   readonly tcp?: boolean;
+  /** Sets DO, which asks for signatures (RFC 3225). They are not verified. */
+  readonly dnssec?: boolean;
   /** For each exchange, so a truncated reply may take twice as long. 2 s unless set. */
   readonly timeoutMs?: number;
   readonly signal?: AbortSignal;
@@ -114,8 +116,14 @@ function cutShort(error: DnsError): never {
   throw new DnsError('BadReply', `the reply was truncated, and over TCP ${error.message}`);
 }
 
-function encodeQuery(id: number, { name, type, recursion }: DnsQuery, edns: boolean): Buffer {
-  const opt = { udpPayloadSize: MAX_UDP_SIZE, extendedRcode: 0, ednsVersion: 0, flags: 0, flag_do: false };
+function encodeQuery(id: number, { name, type, recursion, dnssec = false }: DnsQuery, edns: boolean): Buffer {
+  const opt = {
+    udpPayloadSize: MAX_UDP_SIZE,
+    extendedRcode: 0,
+    ednsVersion: 0,
+    flags: dnssec ? DNSSEC_OK : 0,
+    flag_do: dnssec,
+  };
   return encode({
     id,
     type: 'query',

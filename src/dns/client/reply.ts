@@ -5,7 +5,17 @@ import ipaddr from 'ipaddr.js';
 import { MAX_NAME_LENGTH } from '../../model/names.ts';
 import { CLASS, FLAG, HEADER_SIZE, POINTER, TYPE } from '../wire/constants.ts';
 
-const TYPES = { 1: 'A', 2: 'NS', 5: 'CNAME', 6: 'SOA', 16: 'TXT', 28: 'AAAA', 43: 'DS', 48: 'DNSKEY' } as const;
+const TYPES = {
+  1: 'A',
+  2: 'NS',
+  5: 'CNAME',
+  6: 'SOA',
+  16: 'TXT',
+  28: 'AAAA',
+  43: 'DS',
+  46: 'RRSIG',
+  48: 'DNSKEY',
+} as const;
 const RCODES = ['NOERROR', 'FORMERR', 'SERVFAIL', 'NXDOMAIN', 'NOTIMP', 'REFUSED'] as const;
 const MAX_POINTERS = 32;
 
@@ -100,7 +110,7 @@ function readData(packet: Buffer, start: number, type: RecordType): string {
     if (packet.length - start !== (type === 'A' ? 4 : 16)) throw new RangeError('an address has the wrong length');
     return ipaddr.fromByteArray([...packet.subarray(start)]).toString();
   }
-  if (type === 'DS' || type === 'DNSKEY') return packet.toString('hex', start);
+  if (type === 'DS' || type === 'DNSKEY' || type === 'RRSIG') return packet.toString('hex', start);
   if (type !== 'TXT') return readName(packet, start).name;
   const strings: Buffer[] = [];
   for (let at = start; at < packet.length; at += packet.readUInt8(at) + 1) {

@@ -24,7 +24,7 @@ describe("doctor, on other people's name servers", () => {
     ['a cache', { SOA: { flags: RECURSION_AVAILABLE, answers: [SOA] } }, [], ['NameServerLame']],
     ['a referral', { SOA: { authorities: [NS] } }, [], ['NameServerLame']],
     ['a DS above an unsigned zone', plain, [DS], ['ZoneNotSigned']],
-    ['a DS above a signed zone', { ...plain, DNSKEY: { answers: [KEY] } }, [DS], []],
+    ['a DS above a key that signs nothing', { ...plain, DNSKEY: { answers: [KEY] } }, [DS], ['ZoneNotSigned']],
   ])('judges %s', async (_, replies, ds, reasons) => {
     const inParent = { NS: [NS], A: [record(NAME, 'A', '127.0.0.1')], DS: ds };
     const parent = await scriptedServer(({ type }) => ({ flags: AUTHORITATIVE_ANSWER, answers: inParent[type] }));
