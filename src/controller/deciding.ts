@@ -26,6 +26,9 @@ export async function startDeciding(runtime: ReadingRuntime, orders: OrderBook, 
 
   const responder = await startResponder({ settings: settings.dns, zones, log, signal, onFatal, ownsProcess });
   defer(() => responder.close());
+  if (settings.dns.acmeChallengeZone && settings.dns.addresses.length === 0 && !isWitness(settings)) {
+    log.warn('ACME_CHALLENGE_ZONE has no effect with DNS_ADDRESS=off');
+  }
   const dns = new DnsClient();
   defer(() => dns.close());
   const resolverOf = (servers: typeof resolvers, systemFallback: boolean, bothFamilies = false): HostnameResolver =>

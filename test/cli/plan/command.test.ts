@@ -56,6 +56,8 @@ describe('gslb-lite plan', () => {
   it.each([
     [[fixed('a', 'A', '127.0.0.7'), fixed('b', 'A', '127.0.0', { labels: {} })], {}, 0, /^0 hosts, 0 errors, 0 warn/],
     [[fixed('a', 'A', '127.0.0')], {}, 1, /error StaticRecordInvalid: DNSEndpoint\/edge\/a: .*"127.0.0"/],
+    [[fixed('a', 'HTTPS', '1 . alpn=h2'), fixed('b', 'MX', '0 .')], {}, 0, /^0 hosts, 0 errors, 0 warn/],
+    [[fixed('a', 'SRV', '10 5 5060')], {}, 1, /StaticRecordInvalid.*weight port target.*the target is missing/],
     [[fixed('a', 'A', '127.0.0.7')], { DNS_ZONE: 'cloud.example.com' }, 1, /StaticRecordInvalid.* is outside/],
     [[fixed('a', 'A', '127.0.0.7'), fixed('b', 'CNAME', 'example.net')], {}, 1, /Conflict: DNSEndpoint\/edge\/b/],
     [[fixed('a', 'A', '127.0.0')], { STATIC_NAMESPACES: 'k8gb' }, 0, /warning StaticRecordIgnored/],

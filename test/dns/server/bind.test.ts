@@ -9,10 +9,36 @@ import { Lab } from '../../../local-playground/lab/lab.ts';
 import { freePort } from '../../../local-playground/lab/ports.ts';
 import { LabProcess } from '../../../local-playground/lab/process.ts';
 import { program } from '../../../local-playground/lab/programs.ts';
+import { canonicalValue, type StaticType } from '../../../src/dns/forms/forms.ts';
 import { describeWith } from '../../support/requires.ts';
 import { alias, fill, fullName, manyAddresses, NAME_SERVERS, record, serving, ZONE } from '../support/authority.ts';
 import { responderWith } from '../support/sockets.ts';
 import { TRANSPORTS } from '../support/transports.ts';
+
+/** Both servers read the same text. */
+const TYPED: [name: string, type: StaticType, ...values: string[]][] = [
+  ['@', 'CAA', '0 issue "ca.example.net; account=1"', '0 issuewild ";"', String.raw`128 note "a\"b\200"`],
+  ['@', 'MX', '10 mail.example.com.', '20 app.cloud.example.com.'],
+  ['dual', 'MX', '0 .'],
+  ['dual', 'HTTPS', '0 cdn.example.net.'],
+  ['*.web', 'HTTPS', '1 . alpn=h2'],
+  ['_sip._tcp', 'SRV', '10 5 5060 app.cloud.example.com.', '65535 0 1 sip.example.net.'],
+  ['_none._tcp', 'SRV', '0 0 0 .'],
+  [
+    'exact.shop',
+    'HTTPS',
+    '1 . port=8443 no-default-alpn alpn="h3,h2" mandatory=port,alpn ech=AAQBAgME',
+    '2 b.example.net. ipv6hint=2001:db8::1,2001:db8::53:1 ipv4hint=192.0.2.1,192.0.2.2',
+  ],
+  ['_8443._foo', 'SVCB', String.raw`16 foo.example.org. key667="a b\210" key9 alpn="f\\\\oo\\,bar,h2"`],
+];
+
+function typedRecords(name: string) {
+  const canonical = (type: StaticType, text: string) => (canonicalValue(type, text) as { value: string }).value;
+  return TYPED.filter(([owner]) => owner === name).map(([, type, ...values]) =>
+    record(type, ...values.map((text) => canonical(type, text))),
+  );
+}
 
 const CONTENT = {
   hosts: {
@@ -30,6 +56,7 @@ const CONTENT = {
     big: serving(...manyAddresses(100)),
   },
   statics: {
+    ...Object.fromEntries(TYPED.map(([name]) => [name, typedRecords(name)])),
     app: [record('TXT', 'beside', 'x'.repeat(300))],
     '_acme-challenge.app': [record('TXT', 'token')],
     page: [record('CNAME', 'any.shop.cloud.example.com')],
@@ -61,15 +88,27 @@ _acme-challenge.app 60 TXT "token"
 page 60 CNAME any.shop
 *.docs 60 AAAA 2001:db8::2
 sub.*.odd 60 TXT "under a wildcard"
+${TYPED.flatMap(([name, type, ...values]) => values.map((text) => `${name} 60 ${type} ${text}`)).join('\n')}
 `;
 
 const NAMES = [
   ...Object.keys({ ...CONTENT.hosts, ...CONTENT.statics }),
   ...['missing', 'x.app', 'corp', 'team.corp', 'x.team.corp', 'shop', 'any.shop', 'a.b.shop', 'x.exact.shop'],
-  ...['empty.shop', 'x.empty.shop', 'x.*.shop', 'x.away', 'v1.docs', 'x.odd', 'x.cdn', 'a\\.b.shop', '\\200\\000'],
+  ...[
+    'empty.shop',
+    'x.empty.shop',
+    'x.*.shop',
+    'x.away',
+    'v1.docs',
+    'x.web',
+    'x.odd',
+    'x.cdn',
+    'a\\.b.shop',
+    '\\200\\000',
+  ],
   ...['aPP.cLOUD.eXAMPLE.cOM.', 'example.com.', 'notcloud.example.com.', 'example.org.'],
 ];
-const TYPES = ['A', 'AAAA', 'CNAME', 'TXT', 'NS', 'SOA', 'MX', 'HTTPS', 'TYPE4242'];
+const TYPES = ['A', 'AAAA', 'CNAME', 'TXT', 'NS', 'SOA', 'CAA', 'MX', 'SRV', 'HTTPS', 'SVCB', 'TYPE4242'];
 const everything = (options: string) =>
   NAMES.flatMap((name) => TYPES.map((type) => `${fullName(name)} ${type} ${options}`));
 const app = (...options: string[]) => options.map((each) => `app.cloud.example.com ${each}`);
@@ -124,7 +163,13 @@ describeWith(['named', 'dig'], 'beside BIND', () => {
   it.each([
     ['every name and type', everything('')],
     ['every name and type, over TCP with no EDNS', everything('+tcp +noedns +norecurse')],
-    ['ANY', ['web.team.corp', 'cdn', 'corp', 'missing', 'x.shop'].map((name) => `${fullName(name)} ANY +notcp`)],
+    [
+      'ANY',
+      ['web.team.corp', 'cdn', 'corp', 'missing', '_sip._tcp', '_8443._foo', 'x.shop'].map(
+        (name) => `${fullName(name)} ANY +notcp`,
+      ),
+    ],
+    ['the bytes of each type', TYPED.map(([name, type]) => `${fullName(name)} ${type} +unknownformat`)],
     ['flags', app('+norecurse', '+cdflag', '+noadflag', '+dnssec', '+zflag', '+aaflag', '+tcflag', '+raflag')],
     ['EDNS', app('+edns=1 +noednsnegotiation', '+ednsopt=65001:00ff', '+ednsflags=0x40', '+bufsize=0', '+nsid')],
     ['client subnets', app('+subnet=198.51.100.0/24', '+subnet=2001:db8::/56', '+subnet=0', '+ednsopt=8:000118')],
