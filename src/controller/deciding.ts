@@ -48,6 +48,7 @@ export async function startDeciding(runtime: ReadingRuntime, orders: OrderBook, 
       (reconciler.hosts.get(target.host)?.policy.quorum ? scheduler : NO_PROBES).watch(target, onChange),
   };
   const prober = isWitness(settings) ? witnessProber : scheduler;
+  const records = serveStaticRecords({ store, responder, namespaces: settings.routes.staticNamespaces, zones, log });
   const peers = await startPeers({
     settings,
     dns,
@@ -58,6 +59,7 @@ export async function startDeciding(runtime: ReadingRuntime, orders: OrderBook, 
     log,
     signal,
     orders,
+    records: isWitness(settings) ? undefined : records,
     voters: votersOf(settings),
     adoptsRemembered: discoversPeers(settings),
     onAddresses: (ips) => responder.setPeerAddresses(ips),
@@ -81,7 +83,6 @@ export async function startDeciding(runtime: ReadingRuntime, orders: OrderBook, 
   defer(() => reconciler.stop());
 
   serveAnswers(reconciler, responder, peers.quorum);
-  serveStaticRecords({ store, responder, namespaces: settings.routes.staticNamespaces, zones, log });
   const nameServersRead = isWitness(settings)
     ? Promise.resolve()
     : watchNameServers({

@@ -15,7 +15,9 @@ import { UnsureGate } from './unsure-gate.ts';
 /** The memory lies in tenants' namespaces, so it must not be able to add peers without end. */
 const MAX_PEERS_TO_ADOPT = 32;
 
-interface PeersOptions extends Pick<FleetPorts, 'prober' | 'clock' | 'log' | 'orders' | 'voters'>, PeerResolvers {
+interface PeersOptions
+  extends Pick<FleetPorts, 'prober' | 'clock' | 'log' | 'orders' | 'records' | 'voters'>,
+    PeerResolvers {
   readonly settings: Pick<Settings, 'tag' | 'peerTags' | 'witnessTags' | 'zones' | 'peers' | 'delegation'>;
   readonly dns: DnsClient;
   readonly signal: AbortSignal;
@@ -60,6 +62,7 @@ export async function startPeers(options: PeersOptions): Promise<Peers> {
     addressesOf: (tag) => book.addressesOf(tag),
     onUnsure: (unsure) => gate.set(unsure, fleet.unfollowed()),
     orders: options.orders,
+    records: options.records,
     voters: options.voters,
     random: Math.random,
     prober,

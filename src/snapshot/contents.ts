@@ -7,7 +7,9 @@ import {
   DNS_TYPE_KEYS,
   type DnsEndpoint,
   dnsEndpointName,
+  isShared,
   isStatic,
+  SHARED_LABEL,
 } from '../model/kinds/dns-endpoint.ts';
 import { CONFIG_MAP, DRAIN_CONFIG_MAP } from '../model/kinds/drain.ts';
 import { isSameKind, type KubeObject, type Labels, type Store } from '../model/object.ts';
@@ -145,9 +147,10 @@ export class Contents {
   }
 }
 
-function staticPartOf({ metadata, spec }: DnsEndpoint): DnsEndpoint {
+function staticPartOf(object: DnsEndpoint): DnsEndpoint {
+  const { metadata, spec } = object;
   const { name, namespace, creationTimestamp } = metadata;
-  const labels = { [DNS_TYPE_KEYS[0]]: 'local' };
+  const labels = { [DNS_TYPE_KEYS[0]]: 'local', ...(isShared(object) && { [SHARED_LABEL]: 'true' }) };
   const apiVersion = `${DNS_ENDPOINT.group}/${DNS_ENDPOINT.versions[0]}`;
   return { apiVersion, kind: DNS_ENDPOINT.kind, metadata: { name, namespace, creationTimestamp, labels }, spec };
 }

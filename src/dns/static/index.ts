@@ -1,9 +1,10 @@
 import type { ObjectStore } from '../../kube/store/store.ts';
 import { compareText, MultiMap, sortedUnique } from '../../model/collections.ts';
-import { DNS_ENDPOINT, type DnsEndpoint, isStatic } from '../../model/kinds/dns-endpoint.ts';
+import { DNS_ENDPOINT, type DnsEndpoint, type Endpoint, isShared, isStatic } from '../../model/kinds/dns-endpoint.ts';
 import type { Zone } from '../../model/names.ts';
 import { isSameKind, type ObjectMeta, type StoreChange } from '../../model/object.ts';
 import type { Problem } from '../../model/problem.ts';
+import type { SharedEntry } from '../../model/shared-records.ts';
 import { routeKey } from '../../model/state.ts';
 import { STATIC_TYPES, type StaticRecord } from '../server/zone/records.ts';
 import { readStaticEndpoint, type StaticContent } from './endpoint.ts';
@@ -11,6 +12,9 @@ import { dnsProblem } from './reasons.ts';
 
 /** What a change touched: the names whose records may differ, and the DNSEndpoints whose problems may. */
 export type StaticChange = { readonly names: readonly string[]; readonly keys: readonly string[] };
+
+/** What a cluster would share at one name, and when the oldest DNSEndpoint with a part in it was made. */
+export type StaticOffer = { readonly entries: readonly SharedEntry[]; readonly created: string };
 
 const UNCHANGED: StaticChange = { names: [], keys: [] };
 
@@ -45,7 +49,21 @@ export class StaticIndex {
   }
 
   recordsOf(name: string): StaticRecord[] {
-    return mergeRecords(name, oldestFirst(this.#holders.get(name)));
+    return mergeRecords(oldestFirst(this.#holders.get(name)).flatMap(({ records }) => records.get(name) ?? []));
+  }
+
+  /** An entry that loses a conflict here is not shared. */
+  offerOf(name: string): StaticOffer | undefined {
+    const sharers = oldestFirst(this.#holders.get(name).filter(({ shared }) => shared));
+    if (!sharers[0]) return undefined;
+    const served = this.recordsOf(name);
+    const isServed = ({ record }: Shareable) =>
+      served.some(({ type, values }) => type === record.type && (type !== 'CNAME' || values[0] === record.values[0]));
+    const entries = sharers
+      .flatMap(({ shared }) => shared?.get(name) ?? [])
+      .filter(isServed)
+      .map(({ record, targets }) => ({ recordType: record.type, recordTTL: record.ttl, targets }));
+    return entries.length > 0 ? { entries, created: sharers[0].created } : undefined;
   }
 
   /** A conflict is the problem of the DNSEndpoint that loses it. */
@@ -76,8 +94,7 @@ export class StaticIndex {
     if (!this.#namespaces.includes(namespace)) return UNCHANGED;
     const key = routeKey(DNS_ENDPOINT.kind, namespace, objectName);
     const before = this.origins.get(key);
-    const after =
-      object && isStatic(object) ? { ...readStaticEndpoint(object, this.#zones), key, created, object } : undefined;
+    const after = object && isStatic(object) ? { ...readOrigin(object, this.#zones), key, created, object } : undefined;
     if (!before && !after) return UNCHANGED;
     if (before) for (const name of before.records.keys()) this.#holders.delete(name, before);
     if (after) for (const name of after.records.keys()) this.#holders.add(name, after);
@@ -97,18 +114,41 @@ export class StaticIndex {
   }
 }
 
-type StaticOrigin = StaticContent & { readonly key: string; readonly created: string; readonly object: DnsEndpoint };
+type Shareable = { readonly record: StaticRecord; readonly targets: readonly string[] };
+type OriginContent = StaticContent & { readonly shared?: ReadonlyMap<string, readonly Shareable[]> };
+type StaticOrigin = OriginContent & { readonly key: string; readonly created: string; readonly object: DnsEndpoint };
+
+/** Reads entries as those of a DNSEndpoint are read. */
+export function readEntries(endpoints: readonly Endpoint[], zones: readonly Zone[]): StaticContent {
+  const { kind } = DNS_ENDPOINT;
+  return readStaticEndpoint(
+    { apiVersion: '', kind, metadata: { name: '', namespace: '' }, spec: { endpoints } },
+    zones,
+  );
+}
+
+function readOrigin(object: DnsEndpoint, zones: readonly Zone[]): OriginContent {
+  const content = readStaticEndpoint(object, zones);
+  if (!isShared(object) || content.records.size === 0) return content;
+  const shared = new Map<string, Shareable[]>();
+  for (const endpoint of object.spec?.endpoints ?? []) {
+    for (const [name, records] of readEntries([endpoint], zones).records) {
+      if (!shared.has(name)) shared.set(name, []);
+      for (const record of records) shared.get(name)?.push({ record, targets: endpoint.targets ?? [] });
+    }
+  }
+  return { ...content, shared };
+}
 
 function oldestFirst(origins: readonly StaticOrigin[]): StaticOrigin[] {
   return origins.toSorted((a, b) => compareText(a.created, b.created) || compareText(a.key, b.key));
 }
 
 /**
- * Joins the records of one name, from origins given oldest first. Those of one type add up, as two ACME challenges for
+ * Joins the records of one name, given oldest first. Those of one type add up, as two ACME challenges for
  * one name must, under the lowest TTL. A CNAME stands alone (RFC 2181 section 10.1), so the oldest record decides.
  */
-function mergeRecords(name: string, origins: readonly StaticOrigin[]): StaticRecord[] {
-  const records = origins.flatMap((origin) => origin.records.get(name) ?? []);
+export function mergeRecords(records: readonly StaticRecord[]): StaticRecord[] {
   const [oldest] = records;
   if (oldest?.type === 'CNAME') return [oldest];
   return STATIC_TYPES.flatMap((type) => {

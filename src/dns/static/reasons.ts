@@ -24,6 +24,16 @@ export const DNS_REASONS = {
     'error',
     'the {type} record of {host} is not served: a CNAME must stand alone, and the {firstType} record in {first} came first',
   ],
+  StaticRecordNotShared: [
+    'warning',
+    'the name servers of {tags} do not get the shared static records, which need version 2 of the peer link: upgrade or link them, or apply the records there too',
+  ],
+  'StaticRecordNotShared.name': ['warning', 'the records of {host} are not shared: they come to over {max} characters'],
+  'StaticRecordNotShared.cluster': [
+    'warning',
+    'the shared records come to over {max} MiB, so {count} names are not shared, among them {names}',
+  ],
+  SharedRecordRefused: ['warning', 'some of the records that {tag} shares are not served: {cause}'],
 } as const;
 
 export const dnsProblem = problemsFrom(DNS_REASONS);

@@ -3,6 +3,7 @@ import { trimMetadata } from './trim.ts';
 
 /** k8gb's charts have filtered on each of these, as a label and as an annotation. */
 export const DNS_TYPE_KEYS = ['k8gb.io/dnstype', 'k8gb.absa.oss/dnstype'] as const;
+export const SHARED_LABEL = 'k8gb.io/shared';
 export const MANAGED_BY_LABEL = 'app.kubernetes.io/managed-by';
 export const MANAGER = 'gslb-lite';
 
@@ -46,4 +47,9 @@ export function isManagedByUs({ metadata }: KubeObject): boolean {
 /** Whether it holds static records, given that it is in one of STATIC_NAMESPACES. */
 export function isStatic(endpoint: KubeObject): boolean {
   return hasDnsType(endpoint, 'local') && !isManagedByUs(endpoint);
+}
+
+/** Whether its static records go to the peers. As with the type, an annotation will do for the label. */
+export function isShared({ metadata }: KubeObject): boolean {
+  return String(metadata.labels?.[SHARED_LABEL] ?? metadata.annotations?.[SHARED_LABEL]).toLowerCase() === 'true';
 }

@@ -72,9 +72,11 @@ export class Fleet implements PeerView, PeerFeed {
       mayAsk: (tag) => (this.#peers.get(tag)?.link?.version ?? 1) > 1,
       onChange: this.#context.onStandingChange,
     });
-    options.orders?.onChange(() => {
-      for (const subscriber of this.#subscribers) subscriber.outbox.ordersChanged();
-    });
+    for (const exchange of [options.orders, options.records]) {
+      exchange?.onChange(() => {
+        for (const subscriber of this.#subscribers) subscriber.outbox.roundDue();
+      });
+    }
     this.#cancelTick = this.#clock.after(TIMING.tickMs, () => this.#tick());
   }
 
@@ -102,6 +104,7 @@ export class Fleet implements PeerView, PeerFeed {
     for (const { tag } of removed) {
       this.#context.onFirstHandChange(tag);
       this.#context.orders?.forget(tag);
+      this.#context.records?.setPeer(tag, new Map(), []);
     }
     for (const tag of added) {
       const cluster = this.#clusters.find((peer) => peer.tag === tag);
@@ -166,13 +169,14 @@ export class Fleet implements PeerView, PeerFeed {
 
   /** Serves a peer that has dialled us and shown a key. */
   accept(channel: Channel): ChannelHandler {
-    const { ownTag, clock, log, orders } = this.#context;
+    const { ownTag, clock, log, orders, records } = this.#context;
     const subscriber: Subscriber = new Subscriber({
       tag: ownTag,
       channel,
       clock,
       log,
       orders,
+      records,
       isPeer: (tag) => this.#peers.has(tag),
       tableOf: (tag) => (tag === ownTag ? this.#ownTable : this.#peers.get(tag)?.firstHand),
       onAsk: (request) => this.quorum.asked(request, channel),
@@ -206,10 +210,17 @@ export class Fleet implements PeerView, PeerFeed {
       this.#note(peer);
     }
     this.#contact.review(this.#peers);
+    this.#reviewSharing();
     if (++this.#ticks % (TIMING.heartbeatMs / TIMING.tickMs) !== 0 || this.#subscribers.size === 0) return;
     const hears = [...this.#peers.values()].flatMap((peer) => peer.sighting ?? []);
     const heartbeat = encode({ type: 'heartbeat', hears });
     for (const subscriber of this.#subscribers) subscriber.beat(heartbeat);
+  }
+
+  #reviewSharing(): void {
+    const { records } = this.#context;
+    const unreached = records?.lines().size ? this.#clusters.filter((peer) => peer.lacksVersion2) : [];
+    records?.setUnreached(unreached.map(({ tag }) => tag));
   }
 
   #reviewVersions(): void {

@@ -15,6 +15,7 @@ import {
   type Request,
   type Sighting,
 } from './protocol.ts';
+import { RecordReader } from './record-stream.ts';
 import { TIMING } from './timing.ts';
 
 const REFUSALS: readonly PeerErrorReason[] = [
@@ -25,7 +26,9 @@ const REFUSALS: readonly PeerErrorReason[] = [
   'LinkBadFrame',
 ];
 
-interface LinkOptions extends InboxOptions, Pick<FleetPorts, 'ownTag' | 'clock' | 'random' | 'addressesOf' | 'orders'> {
+interface LinkOptions
+  extends InboxOptions,
+    Pick<FleetPorts, 'ownTag' | 'clock' | 'random' | 'addressesOf' | 'orders' | 'records'> {
   readonly tag: string;
   readonly dial: Dial;
   /** A frame arrived while the peer's own table is whole. */
@@ -42,6 +45,7 @@ type LinkConnection = {
   readonly dialledAt: number;
   heartbeat?: { readonly hears: readonly Sighting[]; readonly at: number };
   orders?: OrderReader;
+  records?: RecordReader;
   welcomed: boolean;
   frameAt: number;
   snapshotFrameAt: number;
@@ -202,7 +206,7 @@ export class Link {
   }
 
   #handle(connection: LinkConnection, notice: Notice, length: number): void {
-    const { tag, ownTag, clock, orders } = this.#options;
+    const { tag, ownTag, clock, orders, records } = this.#options;
     const greeting = notice.type === 'welcome' || notice.type === 'refuse';
     if (greeting === connection.welcomed) throw new ProtocolError(`"${notice.type}" came out of turn`);
     switch (notice.type) {
@@ -214,6 +218,8 @@ export class Link {
           connection.welcomed = true;
           this.version = notice.version;
           if (orders && notice.version > 1) connection.orders = new OrderReader(tag, orders);
+          // Under version 1 too: a peer that was rolled back shares nothing, and could never say so.
+          if (records) connection.records = new RecordReader(tag, records);
         } else {
           const reason = notice.tag === tag ? 'WrongVersion' : 'WrongPeer';
           this.#fail(explain({ reason, tag: notice.tag, versions: [notice.version] }, tag, ownTag));
@@ -228,10 +234,14 @@ export class Link {
         connection.inbox.define(notice, length);
         break;
       case 'orders':
-        connection.orders?.take(notice);
+      case 'records':
+        connection[notice.type]?.take(notice);
         break;
       default:
-        if (notice.type === 'synced' && notice.tag === tag) connection.orders?.synced();
+        if (notice.type === 'synced' && notice.tag === tag) {
+          connection.orders?.synced();
+          connection.records?.synced();
+        }
         if (connection.inbox.isArriving(notice.tag)) connection.snapshotFrameAt = clock.now();
         if (notice.tag === tag || connection.relays.has(notice.tag)) connection.inbox.take(notice);
     }

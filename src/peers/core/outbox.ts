@@ -1,10 +1,12 @@
 import type { OrderExchange } from '../../model/order.ts';
+import type { RecordExchange } from '../../model/shared-records.ts';
 import type { Cancel, Clock } from '../../model/time.ts';
 import { packBatch } from './batch.ts';
 import type { FactTable } from './facts.ts';
 import { OrderSender } from './order-stream.ts';
 import type { Channel } from './ports.ts';
 import { encode, type Notice } from './protocol.ts';
+import { RecordSender } from './record-stream.ts';
 import { PolicyWording } from './wording.ts';
 
 /** How many more changes than hosts may wait before a snapshot is the cheaper way to catch up. */
@@ -28,7 +30,7 @@ export class Outbox {
   readonly #streams = new Map<string, Stream>();
   readonly #dropped = new Set<string>();
   #wording = this.#wordingOf(1);
-  #orders: OrderSender | undefined;
+  #rounds: (OrderSender | RecordSender)[] = [];
   #blocked = false;
   #cancelFlush: Cancel | undefined;
 
@@ -38,8 +40,9 @@ export class Outbox {
   }
 
   /** To be called before the first stream. */
-  speak(version: number, orders?: OrderExchange): void {
-    this.#orders = orders && version > 1 ? new OrderSender(orders) : undefined;
+  speak(version: number, orders?: OrderExchange, records?: RecordExchange): void {
+    if (orders && version > 1) this.#rounds.push(new OrderSender(orders));
+    if (records && version > 1) this.#rounds.push(new RecordSender(records));
     this.#wording = this.#wordingOf(version);
   }
 
@@ -59,8 +62,9 @@ export class Outbox {
     this.#flushSoon();
   }
 
-  ordersChanged(): void {
-    if (this.#orders) this.#flushSoon();
+  /** The orders or the shared records have changed. */
+  roundDue(): void {
+    if (this.#rounds.length > 0) this.#flushSoon();
   }
 
   /** For a frame that is worthless when late. */
@@ -75,7 +79,7 @@ export class Outbox {
 
   close(): void {
     this.#cancelFlush?.();
-    this.#orders = undefined;
+    this.#rounds = [];
     this.#streams.clear();
     this.#dropped.clear();
   }
@@ -90,14 +94,17 @@ export class Outbox {
     if (this.#blocked) return;
     for (const tag of this.#dropped) this.#send({ type: 'dropped', tag });
     this.#dropped.clear();
-    const orders = this.#orders?.next();
-    if (orders) {
-      this.#send(orders);
+    let midRound = false;
+    for (const sender of this.#rounds) {
+      const frame = sender.next();
+      if (!frame) continue;
+      midRound ||= frame.more;
+      this.#send(frame);
       this.#flushSoon();
     }
     for (const [tag, stream] of this.#streams) {
-      // A starting replica answers once it has a snapshot, and must by then have the orders. Changes need not wait.
-      if (orders?.more && stream.snapshot) continue;
+      // A starting replica answers once it has a snapshot, and must by then have the rounds. Changes need not wait.
+      if (midRound && stream.snapshot) continue;
       if (!stream.begun) this.#send({ type: 'snapshot', tag, complete: stream.table.complete });
       stream.begun = true;
       const waiting = stream.snapshot ?? stream.changed;

@@ -119,6 +119,13 @@ export class Peer {
     return this.#poller?.settled === true && (this.link?.failedSince(this.#poller.answeringSince) ?? true);
   }
 
+  /** Whether it is heard, but by version 1 or for some time now without a link. */
+  get lacksVersion2(): boolean {
+    if (!this.#source) return false;
+    if (this.#source.origin.heard === 'link') return this.link?.version === 1;
+    return !this.link || this.#context.clock.now() - this.#linkedAt >= TIMING.firstLinkMs;
+  }
+
   follow(host: string, remembered: readonly string[] | undefined): void {
     this.ledger.follow(host, remembered);
     if (this.#context.followed.has(host)) this.#poller?.add(host);

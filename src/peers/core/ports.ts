@@ -4,6 +4,7 @@ import type { Log } from '../../model/log.ts';
 import type { Zone } from '../../model/names.ts';
 import type { OrderExchange } from '../../model/order.ts';
 import type { Prober } from '../../model/ports.ts';
+import type { RecordExchange } from '../../model/shared-records.ts';
 import type { Clock } from '../../model/time.ts';
 import type { PeerSettings } from '../../runtime/settings/settings.ts';
 import type { PeerError } from '../status.ts';
@@ -55,6 +56,7 @@ export type FleetPorts = {
   readonly dial: Dial | undefined;
   readonly log: Log;
   readonly orders?: OrderExchange;
+  readonly records?: RecordExchange;
   random(): number;
   addressesOf(tag: string): PeerAddresses;
 };

@@ -16,6 +16,8 @@ export const MAX_HOSTS_PER_PEER = 200_000;
 export const MAX_NUMBERED_LENGTH = 8 * MAX_FRAME_BYTES;
 /** With the longest orders, at 3 bytes a character, a frame is still under MAX_FRAME_BYTES. */
 export const MAX_ORDERS_PER_FRAME = 32;
+/** Likewise for the names of shared records. */
+export const MAX_NAMES_PER_FRAME = 16;
 /** Of what is kept of one peer's orders. */
 export const MAX_BOOK_LENGTH = 16 * MAX_FRAME_BYTES;
 const MAX_PEERS = 1000;
@@ -74,7 +76,14 @@ const batch = z.object({
   gone: perHost(z.string()),
 });
 
-const orderName = z.string().check(z.overwrite((key) => key.slice(0, 1024)));
+const lineName = z.string().check(z.overwrite((key) => key.slice(0, 1024)));
+
+/** From version 2. A key and its entry, or null when it is gone. Each entry is checked on its own. */
+const round = z.object({
+  type: z.enum(['orders', 'records']),
+  changes: z.array(z.tuple([lineName, z.unknown()])),
+  more: z.boolean(),
+});
 
 const sighting = z.object({ tag, agoMs: z.number().check(z.nonnegative()), linked: z.boolean() });
 
@@ -98,8 +107,7 @@ const notice = z.discriminatedUnion('type', [
   z.object({ type: z.literal('synced'), tag }),
   /** What was relayed of this cluster is no longer kept up to date. */
   z.object({ type: z.literal('dropped'), tag }),
-  /** From version 2. A key and its entry, or null when it is gone. Each entry is checked on its own. */
-  z.object({ type: z.literal('orders'), changes: z.array(z.tuple([orderName, z.unknown()])), more: z.boolean() }),
+  round,
   z.object({ type: z.literal('heartbeat'), hears: z.array(sighting).check(z.maxLength(MAX_PEERS)) }),
 ]);
 
@@ -112,6 +120,7 @@ export type Notice = z.infer<typeof notice>;
 export type VoteRequest = z.infer<typeof voteRequest>;
 export type Votes = z.infer<typeof votes>;
 export type Batch = z.infer<typeof batch>;
+export type Round = z.infer<typeof round>;
 export type Refusal = z.infer<typeof refusal>;
 /** A cluster that the sender hears first-hand. */
 export type Sighting = z.infer<typeof sighting>;

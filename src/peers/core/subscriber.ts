@@ -12,7 +12,7 @@ import {
 } from './protocol.ts';
 import { TIMING } from './timing.ts';
 
-type SubscriberOptions = Pick<FleetPorts, 'clock' | 'log' | 'orders'> & {
+type SubscriberOptions = Pick<FleetPorts, 'clock' | 'log' | 'orders' | 'records'> & {
   readonly tag: string;
   readonly channel: Channel;
   isPeer(tag: string): boolean;
@@ -102,7 +102,7 @@ export class Subscriber implements ChannelHandler {
     }
     const version = Math.max(...PROTOCOL_VERSIONS.filter((ours) => hello.versions.includes(ours)));
     this.#welcomed = true;
-    this.outbox.speak(version, this.#options.orders);
+    this.outbox.speak(version, this.#options.orders, this.#options.records);
     this.outbox.sendUnlessBlocked(encode({ type: 'welcome', version, tag }));
     this.outbox.restart(tag, tableOf(tag));
   }

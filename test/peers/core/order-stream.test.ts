@@ -114,7 +114,7 @@ it('waits for a slow reader, and then sends only the last word', () => {
   outbox.speak(2, book);
   for (let version = 1; version <= 50; version++) {
     book.setStored({ given: [drain({ version })] });
-    outbox.ordersChanged();
+    outbox.roundDue();
     clock.advance(1);
   }
   outbox.drained();

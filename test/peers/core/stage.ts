@@ -41,6 +41,7 @@ export class Stage {
       log,
       random: () => 0.5,
       orders: more.orders,
+      records: more.records,
       voters: more.voters,
       onUnsure: (value) => unsure.push(value),
       addressesOf(peer) {
