@@ -22,6 +22,7 @@ const COMMANDS: Readonly<Record<string, Subcommand>> = {
   shift: { summary: "override the members' shares of the traffic", load: () => import('./shift/command.ts') },
   failback: { summary: 'let a held cluster serve again', load: () => import('./failback/command.ts') },
   orders: { summary: 'list the orders and holds in force', load: () => import('./orders/command.ts') },
+  dnssec: { summary: 'make DNSSEC keys, and print the DS for the parent', load: () => import('./dnssec/command.ts') },
   migrate: { summary: "turn k8gb's Gslb resources into annotations", load: () => import('./migrate/command.ts') },
   cleanup: { summary: 'remove what the controller has written', load: () => import('./cleanup/command.ts') },
   'fetch-geoip': { summary: 'download and refresh a GeoIP database', load: () => import('./fetch-geoip/command.ts') },

@@ -19,6 +19,8 @@ const CAUSES: Readonly<Record<string, string>> = {
 export type KeyFolder = {
   /** In the same order whatever the files are called. */
   readonly keys: readonly ZoneKey[];
+  /** The path of each key's files, without the ending. */
+  readonly stems: ReadonlyMap<ZoneKey, string>;
   /** One with no `zone` may concern any. */
   readonly faults: readonly { readonly zone?: string; readonly problem: Problem }[];
 };
@@ -30,12 +32,14 @@ export async function readKeyFolder(dir: string): Promise<KeyFolder> {
     faults.push({ zone, problem: keyProblem('DnssecKeyInvalid', { file, cause }) });
   const names = await keyFileNames(dir).catch((error) => void refuse(dir, causeOf(error)));
   let keys: ZoneKey[] = [];
+  const stems = new Map<ZoneKey, string>();
   for (const stem of new Set(names?.map((name) => join(dir, name.replace(ENDING, ''))))) {
     const key = await readStem(stem);
     if ('cause' in key) {
       refuse(`${stem}.${key.half}`, key.cause, key.zone);
       continue;
     }
+    stems.set(key, stem);
     const twin = keys.find(({ zone, publicKey }) => zone === key.zone && publicKey === key.publicKey);
     if (!twin) keys.push(key);
     // dnssec-revoke leaves the old files beside the new.
@@ -48,7 +52,7 @@ export async function readKeyFolder(dir: string): Promise<KeyFolder> {
     refuse(dir, `it holds more than ${MAX_ZONE_KEYS} keys for ${zone}`, zone);
     keys = keys.filter((key) => key.zone !== zone);
   }
-  return { keys: keys.sort((a, b) => (a.publicKey < b.publicKey ? -1 : 1)), faults };
+  return { keys: keys.sort((a, b) => (a.publicKey < b.publicKey ? -1 : 1)), stems, faults };
 }
 
 /** Changes when a key file does. It follows links: Kubernetes swaps a Secret by one that a watch would not see. */

@@ -30,12 +30,14 @@ type KeyKeeperOptions = {
   readonly log: Log;
 };
 
+type FoundKeys = Omit<KeyFolder, 'stems'>;
+
 type ZoneInForce = { readonly keys: readonly ZoneKey[]; readonly state: SigningState; readonly status: ZoneKeyStatus };
 
 export class KeyKeeper {
   readonly #options: KeyKeeperOptions;
   readonly #zones = new Map<string, ZoneInForce>();
-  #folder: KeyFolder = { keys: [], faults: [] };
+  #folder: FoundKeys = { keys: [], faults: [] };
   #version: string | undefined;
   #nextChange = -Infinity;
   #reported = new Set<string>();
@@ -60,7 +62,8 @@ export class KeyKeeper {
     const version = await folderVersion(dir);
     // A failed read may mend with no change to the files.
     if (version !== this.#version || this.#folder.faults.length > 0) {
-      const folder = await readKeyFolder(dir);
+      const { keys, faults } = await readKeyFolder(dir);
+      const folder = { keys, faults };
       // A folder that changed meanwhile may have given half of each version.
       if (version === (await folderVersion(dir))) {
         if (!isDeepStrictEqual(folder, this.#folder)) this.#nextChange = -Infinity;
@@ -99,7 +102,7 @@ export class KeyKeeper {
 }
 
 /** Good files always count. A key whose files are gone is dropped only if the rest is sound and can do without it. */
-function judge(zone: string, dir: string, folder: KeyFolder, held: readonly ZoneKey[], now: number): ZoneInForce {
+function judge(zone: string, dir: string, folder: FoundKeys, held: readonly ZoneKey[], now: number): ZoneInForce {
   const problems = folder.faults.filter((fault) => (fault.zone ?? zone) === zone).map(({ problem }) => problem);
   const hasFaults = problems.length > 0;
   const found = folder.keys.filter((key) => key.zone === zone);

@@ -2,9 +2,9 @@
 import { dnskeyData, dsData, isKsk, isRevoked, KEY_FLAGS, keyTag, type ZoneKey } from './key.ts';
 import type { SigningKey, SigningState } from './signing.ts';
 
-const DEFAULT_TTL = 300;
+export const DEFAULT_KEY_TTL = 300;
 /** A signature that is served has at least about this long left. */
-const MAX_TTL = 86_400;
+export const MAX_KEY_TTL = 86_400;
 
 export type KeyStage = 'unpublished' | 'published' | 'active' | 'inactive' | 'revoked' | 'deleted';
 
@@ -69,7 +69,7 @@ export function signingOf(duties: readonly KeyDuty[]): SigningState {
     privateKey: key.privateKey,
   });
   return {
-    ttl: ttls.length > 0 ? Math.min(...ttls, MAX_TTL) : DEFAULT_TTL,
+    ttl: ttls.length > 0 ? Math.min(...ttls, MAX_KEY_TTL) : DEFAULT_KEY_TTL,
     dnskeys: dataOf(those('published'), dnskeyData),
     cds: dataOf(those('inCds'), dsData),
     cdnskeys: dataOf(those('inCds'), dnskeyData),
