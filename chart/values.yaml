@@ -124,6 +124,12 @@ peerLink:
   port: 5380
   required: false
 
+dnssec:
+  # A Secret with each key's two files, as NAME.key and NAME.private, and the same in every cluster. It turns signing on.
+  existingSecret: ""
+  # The zones that must be signed. Empty for all.
+  zones: []
+
 geoip:
   # A volume source that holds a MaxMind-format database. For example: { persistentVolumeClaim: { claimName: geoip } }
   # A download goes there too, and by default to an emptyDir.

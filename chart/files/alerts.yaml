@@ -149,3 +149,30 @@ groups:
         annotations:
           summary: "Hosts that get SERVFAIL from a replica with no lease: {{ $value }}."
           description: The replica reaches no majority that agrees with it. Run `gslb-lite doctor`, and `gslb-lite status` for the hosts.
+
+      - alert: GslbDnssecKeyEnding
+        expr: min without (instance, pod, node, pod_template_hash, app_kubernetes_io_version) (gslb_lite_dnssec_signing_end_timestamp_seconds) - time() < 14 * 86400
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "A key of {{ $labels.zone }} ends within 14 days, or has ended, with no successor."
+          description: Roll the key. At its Delete time the zone stops resolving, in every cluster at once.
+
+      - alert: GslbDnssecKeyProblem
+        expr: max without (instance, pod, node, pod_template_hash, app_kubernetes_io_version) (gslb_lite_dnssec_key_problems) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "A replica has a problem with the keys of {{ $labels.zone }}."
+          description: Its log names the cause. It may be signing with keys that a restart would lose.
+
+      - alert: GslbDnssecNotSigning
+        expr: min without (instance, pod, node, pod_template_hash, app_kubernetes_io_version) (gslb_lite_dnssec_signing) == 0
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "A replica has no usable key for {{ $labels.zone }}."
+          description: It is not ready, and its /readyz says why. Mend the Secret, and it recovers by itself.

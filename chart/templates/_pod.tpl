@@ -8,10 +8,18 @@ timeoutSeconds: 2
 failureThreshold: {{ add (div .Values.rollout.shutdownDelaySeconds 2) 3 }}
 {{- end }}
 
+{{/* Empty if nothing is signed. A witness may share its clusters' values, and is given no key. */}}
+{{- define "gslb.dnssecSecret" -}}
+{{- if not (include "gslb.isWitness" .) }}{{ (.Values.dnssec).existingSecret | default "" }}{{ end }}
+{{- end }}
+
 {{/* Secrets are mounted whole, never by subPath, so that a rotated key or certificate reaches the running pod. */}}
 {{- define "gslb.volumeMounts" -}}
 {{- if .Values.peerLink.existingSecret }}
 - { name: peer-key, mountPath: /etc/gslb-lite/peer-key, readOnly: true }
+{{- end }}
+{{- if include "gslb.dnssecSecret" . }}
+- { name: dnssec-keys, mountPath: /etc/gslb-lite/dnssec, readOnly: true }
 {{- end }}
 {{- if .Values.webhook.enabled }}
 - { name: webhook, mountPath: /etc/gslb-lite/webhook, readOnly: true }
@@ -31,6 +39,11 @@ failureThreshold: {{ add (div .Values.rollout.shutdownDelaySeconds 2) 3 }}
 {{- with .Values.peerLink.existingSecret }}
 - name: peer-key
   secret: { secretName: {{ quote . }} }
+{{- end }}
+{{- with include "gslb.dnssecSecret" . }}
+{{- /* 288 is 0440. The files are root's, and the controller reads them through the pod's fsGroup. */}}
+- name: dnssec-keys
+  secret: { secretName: {{ quote . }}, defaultMode: 288 }
 {{- end }}
 {{- if .Values.webhook.enabled }}
 - name: webhook

@@ -52,6 +52,10 @@
 ) }}
 {{- end }}{{ end }}
 
+{{- if include "gslb.dnssecSecret" . }}
+{{- $_ := merge $env (dict "DNSSEC_KEY_DIR" "/etc/gslb-lite/dnssec" "DNSSEC_ZONES" .Values.dnssec.zones) }}
+{{- end }}
+
 {{- if .Values.extdns.enabled }}{{ $_ := set $env "EXTDNS_ENABLED" true }}{{ end }}
 
 {{- with .Values.infoblox }}{{ if .enabled }}

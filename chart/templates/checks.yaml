@@ -37,6 +37,20 @@
 {{- $mistakes = append $mistakes "k8gb.imageRepo names k8gb's image: set it, and k8gb.imageTag, to your build of gslb-lite" }}
 {{- end }}
 
+{{- if and (include "gslb.dnssecSecret" .) (eq .Values.dns.server "k8s_crd") }}
+{{- $mistakes = append $mistakes "k8s_crd cannot sign: set dns.server to builtin, or remove dnssec.existingSecret" }}
+{{- end }}
+{{- if and (.Values.dnssec).zones (not .Values.dnssec.existingSecret) }}
+{{- $mistakes = append $mistakes "dnssec.zones needs dnssec.existingSecret, which holds the keys" }}
+{{- end }}
+{{- $served := list }}
+{{- range $zones }}{{ $served = append $served (.loadBalancedZone | lower | trimSuffix ".") }}{{ end }}
+{{- range (.Values.dnssec).zones }}
+{{- if not (has (. | trim | lower | trimSuffix ".") $served) }}
+{{- $mistakes = append $mistakes (printf "dnssec.zones has %s, which is not in k8gb.dnsZones" .) }}
+{{- end }}
+{{- end }}
+
 {{- if and .Values.infoblox.enabled .Values.extdns.enabled }}
 {{- $mistakes = append $mistakes "enable infoblox or extdns, not both" }}
 {{- end }}

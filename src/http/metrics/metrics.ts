@@ -49,14 +49,16 @@ export function createMetrics(options: MetricsOptions): Metrics {
   async function* pieces(): AsyncGenerator<string> {
     // The other series matter most when the responder is in trouble.
     const dnsCounts = await options.dnsStats().catch(() => undefined);
+    const keys = options.dnssec?.();
+    const canSign = keys?.every(({ signing }) => signing);
     yield [
       series('gslb_lite_leader', '1 on the replica that writes to the API server.', isLeader()),
       series('gslb_lite_write_queue_depth', 'Routes whose writes are waiting.', options.queueDepth()),
       series('gslb_lite_log_lines_dropped_total', 'Log lines that stdout did not take.', options.droppedLogLines()),
-      ...viewSeries(view, options.source),
+      ...viewSeries(view, options.source, canSign),
       ...orderSeries(),
       ...dnsSeries(dnsCounts),
-      ...(options.dnssec ? keySeries(options.dnssec()) : []),
+      ...(keys ? keySeries(keys) : []),
       ...peerSeries(options.peers(), startedAt, clock.now()),
       ...probeSeries(options.probes()),
       // A former leader still holds the outcome of its last attempt, which nothing would ever clear.

@@ -15,7 +15,7 @@ import { type Labelled, series } from './exposition.ts';
 const PEER_STATES: readonly PeerState[] = ['pending', 'up', 'silent', 'expired'];
 const PROBE_STATES = ['passing', 'failing', 'pending', 'refused'] as const;
 
-export function viewSeries(view: ReconcilerView, source: Source): string[] {
+export function viewSeries(view: ReconcilerView, source: Source, canSign = true): string[] {
   const hostsBy = (labelOf: (state: HostState) => string | undefined, alwaysShown: readonly string[]): Labelled[] => {
     const counts = new Map(alwaysShown.map((reason) => [reason, 0]));
     for (const state of view.hosts.values()) {
@@ -26,7 +26,7 @@ export function viewSeries(view: ReconcilerView, source: Source): string[] {
   };
   const count = (test: (state: HostState) => boolean) => [...view.hosts.values()].filter(test).length;
   return [
-    series('gslb_lite_ready', '1 once this replica answers clients.', view.phase === 'ready'),
+    series('gslb_lite_ready', '1 once this replica answers clients.', view.phase === 'ready' && canSign),
     series('gslb_lite_routes', 'Routes that have opted in.', view.routes.size),
     series(
       'gslb_lite_hosts',

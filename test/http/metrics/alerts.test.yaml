@@ -325,3 +325,57 @@ tests:
               summary: "Hosts that get SERVFAIL from a replica with no lease: 4."
               description: The replica reaches no majority that agrees with it. Run `gslb-lite doctor`, and `gslb-lite status` for the hosts.
       - { alertname: GslbNoQuorum, eval_time: 5m }
+
+  - name: the earliest end alerts from 14 days before it, until a successor takes it away
+    interval: 1m
+    input_series:
+      - series: gslb_lite_dnssec_signing_end_timestamp_seconds{zone="cloud.example.com", instance="a"}
+        values: 1210200x19 stale
+      - series: gslb_lite_dnssec_signing_end_timestamp_seconds{zone="cloud.example.com", instance="b"}
+        values: 9999999x30
+    alert_rule_test:
+      - { alertname: GslbDnssecKeyEnding, eval_time: 15m }
+      - alertname: GslbDnssecKeyEnding
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { zone: cloud.example.com, severity: warning }
+            exp_annotations:
+              summary: A key of cloud.example.com ends within 14 days, or has ended, with no successor.
+              description: Roll the key. At its Delete time the zone stops resolving, in every cluster at once.
+      - { alertname: GslbDnssecKeyEnding, eval_time: 21m }
+
+  - name: a key file that stays bad on one replica alerts
+    interval: 1m
+    input_series:
+      - series: gslb_lite_dnssec_key_problems{zone="cloud.example.com", instance="a"}
+        values: 1 0 1x6 0
+      - series: gslb_lite_dnssec_key_problems{zone="cloud.example.com", instance="b"}
+        values: 0x9
+    alert_rule_test:
+      - { alertname: GslbDnssecKeyProblem, eval_time: 6m }
+      - alertname: GslbDnssecKeyProblem
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: { zone: cloud.example.com, severity: warning }
+            exp_annotations:
+              summary: A replica has a problem with the keys of cloud.example.com.
+              description: Its log names the cause. It may be signing with keys that a restart would lose.
+      - { alertname: GslbDnssecKeyProblem, eval_time: 9m }
+
+  - name: one replica that cannot sign alerts
+    interval: 1m
+    input_series:
+      - series: gslb_lite_dnssec_signing{zone="cloud.example.com", instance="a"}
+        values: 1 0 0 1
+      - series: gslb_lite_dnssec_signing{zone="cloud.example.com", instance="b"}
+        values: 1x3
+    alert_rule_test:
+      - { alertname: GslbDnssecNotSigning, eval_time: 1m }
+      - alertname: GslbDnssecNotSigning
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { zone: cloud.example.com, severity: critical }
+            exp_annotations:
+              summary: A replica has no usable key for cloud.example.com.
+              description: It is not ready, and its /readyz says why. Mend the Secret, and it recovers by itself.
+      - { alertname: GslbDnssecNotSigning, eval_time: 3m }

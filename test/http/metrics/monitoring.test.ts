@@ -18,7 +18,9 @@ describeWith(['helm', 'promtool'], 'the alerts and the dashboard', () => {
   let queries: string[];
 
   beforeAll(async () => {
-    const { deploy, peerHosts, view, metrics, orders } = createWorld();
+    const { deploy, peerHosts, view, metrics, orders } = createWorld({
+      dnssec: () => [{ zone: 'cloud.example.com', signing: true, keys: [], endsAt: 2e12, problems: [] }],
+    });
     orders.setStored({ given: [{ kind: 'drain', subject: 'all', cluster: 'us', origin: 'eu', version: 1 }] });
     orders.setPeer('us', { lines: new Map(), faults: [] });
     deploy('down', { strategy: 'roundRobin' }, { ready: false });
