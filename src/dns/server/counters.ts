@@ -1,4 +1,7 @@
 import { RCODE, type Rcode, TYPE } from '../wire/constants.ts';
+import type { BudgetName } from './dnssec/budget.ts';
+
+type SigningOutcome = 'made' | 'refused';
 
 /** Totals since the start. No query can add a label value: types that have no name here count as `other`. */
 export type DnsStats = {
@@ -6,6 +9,8 @@ export type DnsStats = {
   /** Replies to clients that held a cluster's addresses. Peers' polls are left out. */
   readonly answers: readonly { readonly cluster: string; readonly count: number }[];
   readonly rateLimited: { readonly dropped: number; readonly slipped: number };
+  /** Only once a zone is signed. A reply that is refused counts once, however many signatures it lacks. */
+  readonly signatures?: readonly { readonly budget: string; readonly outcome: string; readonly count: number }[];
 };
 
 const TYPE_NAMES = [...Object.keys(TYPE), 'other'];
@@ -21,6 +26,8 @@ const OTHER_MEMBERS = '_other';
 export class Counters {
   dropped = 0;
   slipped = 0;
+  isSigning = false;
+  readonly #signatures = { known: { made: 0, refused: 0 }, other: { made: 0, refused: 0 } };
   readonly #queries = new Float64Array(TYPE_NAMES.length * ROW_SIZE);
   readonly #answers = new Map<string, { count: number }>();
 
@@ -29,11 +36,15 @@ export class Counters {
     this.#queries[cell] = (this.#queries[cell] ?? 0) + 1;
   }
 
-  answered(cluster: string): void {
+  answered(cluster: string, change = 1): void {
     const counter = this.#answers.get(cluster);
-    if (counter) counter.count++;
+    if (counter) counter.count += change;
     else if (this.#answers.size < MAX_MEMBERS || cluster === OTHER_MEMBERS) this.#answers.set(cluster, { count: 1 });
-    else this.answered(OTHER_MEMBERS);
+    else this.answered(OTHER_MEMBERS, change);
+  }
+
+  signed(budget: BudgetName, outcome: SigningOutcome, count: number): void {
+    this.#signatures[budget][outcome] += count;
   }
 
   snapshot(): DnsStats {
@@ -44,7 +55,11 @@ export class Counters {
         count: this.#queries[row * ROW_SIZE + column] ?? 0,
       })),
     );
+    const signatures = Object.entries(this.#signatures).flatMap(([budget, counts]) =>
+      Object.entries(counts).map(([outcome, count]) => ({ budget, outcome, count })),
+    );
     return {
+      ...(this.isSigning && { signatures }),
       queries: queries.filter(({ count }) => count > 0),
       answers: [...this.#answers].map(([cluster, { count }]) => ({ cluster, count })),
       rateLimited: { dropped: this.dropped, slipped: this.slipped },

@@ -23,6 +23,8 @@ export type WorkerData = {
   /** The second, by `monotonicMs`, in which any thread last logged a failed query. */
   readonly errorLoggedAt: Int32Array;
   readonly rateTable: RateTable;
+  /** Of the budgets for signatures. */
+  readonly budgetTable: Int32Array;
   /** They carry the geoip database: the first thread has one to each further thread. */
   readonly geoPorts: readonly MessagePort[];
 };

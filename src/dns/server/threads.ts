@@ -4,6 +4,7 @@ import { type Log, messageOf } from '../../model/log.ts';
 import type { Zone } from '../../model/names.ts';
 import { usableCores } from '../../runtime/cores.ts';
 import type { DnsSettings } from '../../runtime/settings/settings.ts';
+import { createBudgetTable } from './dnssec/budget.ts';
 import type { CommandBatch, Listening, ThreadCommand, WorkerData } from './messages.ts';
 import { startPulse } from './pulse.ts';
 import { createRateTable } from './rate-limit.ts';
@@ -88,6 +89,7 @@ export class ResponderThreads {
       newest: sharedInteger(),
       errorLoggedAt: sharedInteger(),
       rateTable: createRateTable(Math.random),
+      budgetTable: createBudgetTable(),
     };
     const channels = Array.from({ length: wanted - 1 }, () => new MessageChannel());
     const geoPorts = channels.map(({ port1 }) => port1);

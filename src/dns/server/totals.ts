@@ -6,7 +6,9 @@ export type DnsTotals = DnsStats & { readonly threads?: readonly number[] };
 export function totalsOf(each: readonly DnsStats[]): DnsTotals {
   const queries = each.flatMap((stats) => stats.queries);
   const answers = each.flatMap((stats) => stats.answers);
+  const signatures = each.flatMap((stats) => stats.signatures ?? []);
   return {
+    ...(signatures.length > 0 && { signatures: merged(signatures, ({ budget, outcome }) => `${budget} ${outcome}`) }),
     queries: merged(queries, ({ type, rcode }) => `${type} ${rcode}`),
     answers: merged(answers, ({ cluster }) => cluster),
     rateLimited: {

@@ -33,9 +33,16 @@ let lastEntry: ServedAnswer | undefined;
 
 /** Resolves when told to close, once the sockets are. */
 async function serve(port: MessagePort, data: WorkerData): Promise<void> {
-  const { settings, zones, pulse, ownsProcess, role, rateTable } = data;
+  const { settings, zones, pulse, ownsProcess, role, rateTable, budgetTable } = data;
   const demote = ownsProcess ? backgroundDemotion() : undefined;
-  const authority = new Authority({ ...settings, zones, rateTable, now: monotonicMs, random: Math.random });
+  const authority = new Authority({
+    ...settings,
+    zones,
+    rateTable,
+    budgetTable,
+    now: monotonicMs,
+    random: Math.random,
+  });
   const stop = new AbortController();
   await watchGeo(data, authority, stop.signal);
   const commands = new CommandQueue(port, data.newest, (command) => {
@@ -46,10 +53,10 @@ async function serve(port: MessagePort, data: WorkerData): Promise<void> {
   });
 
   const onError = errorLog(data.errorLoggedAt);
-  const respond: Respond = (packet, size, source, transport, reply) => {
+  const respond: Respond = (packet, size, source, transport, reply, mayWait) => {
     if (role !== 'alone') catchUpOrDie(commands);
     try {
-      return authority.answer(packet, size, source, transport, reply);
+      return authority.answer(packet, size, source, transport, reply, mayWait);
     } catch (error) {
       // One packet must never stop the service.
       onError(error);
@@ -113,6 +120,13 @@ function apply(command: ThreadCommand, authority: Authority): void {
       break;
     case 'nameServers':
       authority.names.setNameServers(command.zone, command.names, command.ttl);
+      break;
+    case 'signing':
+      try {
+        authority.setSigning(command.zone, command.signing);
+      } catch (error) {
+        log('error', `cannot sign ${command.zone}, so its queries with DO get SERVFAIL: ${messageOf(error)}`);
+      }
       break;
     case 'peers':
       authority.limiter.setPeerAddresses(command.addresses);

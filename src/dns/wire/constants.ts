@@ -17,7 +17,11 @@ export const TYPE = {
   SRV: 33,
   OPT: 41,
   DS: 43,
+  RRSIG: 46,
+  NSEC: 47,
   DNSKEY: 48,
+  CDS: 59,
+  CDNSKEY: 60,
   SVCB: 64,
   HTTPS: 65,
   IXFR: 251,
@@ -37,6 +41,8 @@ export type Rcode = (typeof RCODE)[keyof typeof RCODE];
 export const FLAG = { QR: 0x8000, OPCODE: 0x7800, AA: 0x0400, TC: 0x0200, RD: 0x0100, CD: 0x0010 } as const;
 
 export const DNSSEC_OK = 0x8000;
+/** RFC 9824 section 5.1. */
+export const COMPACT_OK = 0x4000;
 export const CLIENT_SUBNET_OPTION = 8;
 /** The two bits that mark a compression pointer, in its first byte. */
 export const POINTER = 0xc0;

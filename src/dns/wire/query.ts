@@ -1,5 +1,5 @@
 // Reads what strangers send. It makes one pass over the packet and never follows a compression pointer.
-import { CLIENT_SUBNET_OPTION, DNSSEC_OK, FLAG, HEADER_SIZE, POINTER, TYPE } from './constants.ts';
+import { CLIENT_SUBNET_OPTION, COMPACT_OK, DNSSEC_OK, FLAG, HEADER_SIZE, POINTER, TYPE } from './constants.ts';
 import { MAX_LABEL_SIZE, MAX_NAME_SIZE, NameBuffer } from './name-buffer.ts';
 
 /** A real query has at most an SOA (IXFR), an OPT and a signature. */
@@ -21,7 +21,13 @@ export type ClientSubnet = {
   readonly address: Uint8Array;
 };
 
-export type Edns = { version: number; udpSize: number; dnssecOk: boolean; subnet: ClientSubnet | undefined };
+export type Edns = {
+  version: number;
+  udpSize: number;
+  dnssecOk: boolean;
+  compactOk: boolean;
+  subnet: ClientSubnet | undefined;
+};
 
 /**
  * The query that was read last: each `read` writes over all its parts. Of a malformed query, the parts that could be
@@ -36,7 +42,7 @@ export class Query {
 
   #size = 0;
   readonly #question: Question = { name: new NameBuffer(), type: 0, class: 0 };
-  readonly #edns: Edns = { version: 0, udpSize: 0, dnssecOk: false, subnet: undefined };
+  readonly #edns: Edns = { version: 0, udpSize: 0, dnssecOk: false, compactOk: false, subnet: undefined };
   readonly #subnets = ADDRESS_BITS.map(
     (bits, family): ClientSubnet => ({ family, prefixLength: 0, address: new Uint8Array(bits / 8) }),
   );
@@ -95,6 +101,7 @@ export class Query {
     edns.version = uint8(packet, fields + 5);
     edns.udpSize = uint16(packet, fields + 2);
     edns.dnssecOk = (uint16(packet, fields + 6) & DNSSEC_OK) !== 0;
+    edns.compactOk = (uint16(packet, fields + 6) & COMPACT_OK) !== 0;
     edns.subnet = undefined;
     this.edns = edns;
     // A later version may lay its options out in another way.

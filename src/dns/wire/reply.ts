@@ -2,6 +2,7 @@
 import {
   CLASS,
   CLIENT_SUBNET_OPTION,
+  COMPACT_OK,
   DNSSEC_OK,
   FLAG,
   HEADER_SIZE,
@@ -61,6 +62,8 @@ const FIELDS_SIZE = 10;
 export class ReplyWriter {
   /** RFC 7871: how many leading bits of the client's subnet the answer depends on. */
   scope = 0;
+  /** Whether to echo the CO flag. */
+  compactOk = false;
 
   // A record is written before it is known to fit. Writes past the end of a Buffer are ignored.
   #buffer: Buffer = Buffer.alloc(0);
@@ -85,6 +88,36 @@ export class ReplyWriter {
   /** True when the reply will go out with TC and no records. */
   get truncated(): boolean {
     return this.#full && this.#transport === 'udp';
+  }
+
+  /** True once a record has not fitted. */
+  get isFull(): boolean {
+    return this.#full;
+  }
+
+  get transport(): Transport {
+    return this.#transport;
+  }
+
+  /** The records so far stand in it from `recordsStart` to `size`. */
+  get buffer(): Uint8Array {
+    return this.#buffer;
+  }
+
+  get recordsStart(): number {
+    return this.#questionEnd;
+  }
+
+  get size(): number {
+    return this.#at;
+  }
+
+  get answers(): number {
+    return this.#answers;
+  }
+
+  get authorities(): number {
+    return this.#authorities;
   }
 
   static prepare(record: WireRecord): PreparedRecord {
@@ -122,6 +155,7 @@ export class ReplyWriter {
       buffer[at - 4] = packet[at - 4] ?? 0;
     }
     this.#full = false;
+    this.compactOk = false;
     this.#dropRecords();
   }
 
@@ -165,6 +199,39 @@ export class ReplyWriter {
     return true;
   }
 
+  /** Adds a record whose owner is the name that stands at `ownerAt` in the reply. */
+  addBeside(
+    section: Section,
+    ownerAt: number,
+    type: number,
+    ttl: number,
+    data: Uint8Array,
+    start: number,
+    end: number,
+  ): boolean {
+    if (this.#full) return false;
+    const buffer = this.#buffer;
+    this.#recordStart = this.#at;
+    if ((buffer[ownerAt] ?? 0) >= POINTER) this.#pointer(buffer.readUInt16BE(ownerAt) & MAX_POINTER_OFFSET);
+    else if (ownerAt <= MAX_POINTER_OFFSET) this.#pointer(ownerAt);
+    else this.#full = true;
+    if (this.#full) return false;
+    this.#fields(type, ttl);
+    let at = this.#at;
+    for (let index = start; index < end; index++) buffer[at++] = data[index] ?? 0;
+    this.#at = at;
+    return this.#close(section);
+  }
+
+  /** Keeps only the first answers, which end at `size`. */
+  rewind(size: number, answers: number): void {
+    this.#at = size;
+    this.#answers = answers;
+    this.#authorities = 0;
+    while (this.#writtenCount > 0 && (this.#written[this.#writtenCount - 1] as Written).offset >= size)
+      this.#writtenCount--;
+  }
+
   /** Sends the client to TCP. */
   truncate(): void {
     this.#full = true;
@@ -199,6 +266,10 @@ export class ReplyWriter {
     this.#recordStart = this.#at;
     if (owner === ASKED) this.#pointer(HEADER_SIZE);
     else this.#name(owner);
+    this.#fields(type, ttl);
+  }
+
+  #fields(type: number, ttl: number): void {
     const buffer = this.#buffer;
     const at = this.#at;
     put16(buffer, at, type);
@@ -244,7 +315,7 @@ export class ReplyWriter {
     put16(buffer, at + 1, TYPE.OPT);
     put16(buffer, at + 3, MAX_UDP_SIZE);
     put16(buffer, at + 5, (rcode >> 4) << 8);
-    put16(buffer, at + 7, edns.dnssecOk ? DNSSEC_OK : 0);
+    put16(buffer, at + 7, (edns.dnssecOk ? DNSSEC_OK : 0) | (this.compactOk ? COMPACT_OK : 0));
     put16(buffer, at + 9, size - OPT_SIZE);
     if (subnet) this.#subnet(subnet, at + OPT_SIZE);
   }

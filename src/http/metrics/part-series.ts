@@ -90,6 +90,11 @@ export function dnsSeries(counts: DnsTotals | undefined): string[] {
       'Responses over the rate limit: dropped, or slipped as truncated.',
       Object.entries(counts?.rateLimited ?? {}).map(([action, count]) => [{ action }, count]),
     ),
+    series(
+      'gslb_lite_dns_signatures_total',
+      'DNSSEC signatures made, and replies refused for want of budget.',
+      counts?.signatures?.map(({ budget, outcome, count }) => [{ budget, outcome }, count]) ?? [],
+    ),
   ];
 }
 

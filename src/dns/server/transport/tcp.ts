@@ -2,7 +2,7 @@
 import type { Socket } from 'node:net';
 import { HEADER_SIZE, MAX_TCP_SIZE } from '../../wire/constants.ts';
 import { ipBytes } from '../../wire/ip.ts';
-import type { Respond } from '../authority.ts';
+import { LATER, type Respond } from '../authority.ts';
 
 export type TcpOptions = { readonly respond: Respond; readonly maxConnections: number; readonly idleMs: number };
 
@@ -10,6 +10,9 @@ export type TcpOptions = { readonly respond: Respond; readonly maxConnections: n
 const MAX_TCP_QUERY_SIZE = 4096;
 /** After this many, a connection gives way to the others and to UDP. */
 const QUERIES_PER_TURN = 32;
+/** A query that cannot be signed yet is tried once more, after this long. Those behind it are answered meanwhile. */
+const PUT_OFF_MS = 100;
+const MAX_PUT_OFF = 32;
 const CLOSING_MS = 1000;
 const NOTHING: Buffer = Buffer.alloc(0);
 const REPLY = Buffer.alloc(MAX_TCP_SIZE);
@@ -62,6 +65,7 @@ class ClientConnection {
   #unread = NOTHING;
   #waiting = false;
   #finishing = false;
+  #putOff = 0;
 
   constructor(socket: Socket, { respond, idleMs }: TcpOptions, onQuery: () => void) {
     this.socket = socket;
@@ -97,8 +101,8 @@ class ClientConnection {
       this.#onQuery();
     }
     if (served === QUERIES_PER_TURN || socket.writableNeedDrain) this.#wait();
-    else if (this.#finishing) socket.end();
-    else socket.resume();
+    else if (!this.#finishing) socket.resume();
+    else if (this.#putOff === 0) socket.end();
   }
 
   /** Reads nothing more until the client has taken its replies and others have had their turn. */
@@ -120,14 +124,32 @@ class ClientConnection {
     const size = this.#unread.readUInt16BE(0);
     if (size < HEADER_SIZE || size > MAX_TCP_QUERY_SIZE) return this.#giveUp();
     if (this.#unread.length < 2 + size) return false;
-    const reply = REPLY.subarray(0, this.#respond(this.#unread.subarray(2), size, this.#source, 'tcp', REPLY));
-    if (reply.length === 0) return this.#giveUp();
+    const query = this.#unread.subarray(2, 2 + size);
+    const replySize = this.#respond(query, size, this.#source, 'tcp', REPLY, this.#putOff < MAX_PUT_OFF);
+    if (replySize === 0) return this.#giveUp();
     this.#unread = this.#unread.length === 2 + size ? NOTHING : this.#unread.subarray(2 + size);
-    const framed = Buffer.allocUnsafe(2 + reply.length);
-    framed.writeUInt16BE(reply.length);
-    framed.set(reply, 2);
-    this.socket.write(framed);
+    if (replySize === LATER) this.#answerLater(Buffer.from(query));
+    else this.#send(replySize);
     return true;
+  }
+
+  #answerLater(query: Buffer): void {
+    this.#putOff++;
+    setTimeout(() => {
+      this.#putOff--;
+      if (!this.socket.writable) return;
+      const size = this.#respond(query, query.length, this.#source, 'tcp', REPLY, false);
+      if (size > 0) this.#send(size);
+      else this.#giveUp();
+      this.#serve();
+    }, PUT_OFF_MS);
+  }
+
+  #send(size: number): void {
+    const framed = Buffer.allocUnsafe(2 + size);
+    framed.writeUInt16BE(size);
+    REPLY.copy(framed, 2, 0, size);
+    this.socket.write(framed);
   }
 
   /** The stream holds something other than queries. Replies already written still go out. */

@@ -7,6 +7,7 @@ import type { Question } from '../../wire/query.ts';
 import { ASKED, type ReplyWriter } from '../../wire/reply.ts';
 import type { Counters } from '../counters.ts';
 import type { Whereabouts } from '../steering/client.ts';
+import type { PoolList } from '../steering/pool-list.ts';
 import { Dice } from '../steering/share.ts';
 import { Choice } from '../steering/steer.ts';
 import { AddressSet } from './address-set.ts';
@@ -34,6 +35,7 @@ export class ZoneLookup {
   readonly #target = new NameBuffer();
   /** The name that is being looked up: the question's, then each alias's target. */
   #name = this.#target;
+  #counted: PoolList | undefined;
 
   constructor(table: NameTable, reply: ReplyWriter, counters: Counters, client: Whereabouts, random: () => number) {
     this.#table = table;
@@ -74,6 +76,16 @@ export class ZoneLookup {
       owner = target;
     }
     return RCODE.SERVFAIL;
+  }
+
+  forgetCounted(): void {
+    this.#counted = undefined;
+  }
+
+  /** The addresses that were added since `forgetCounted` will not be sent after all. */
+  takeBackCounted(): void {
+    const pools = this.#counted;
+    if (pools) for (let index = 0; index < pools.count; index++) this.#counters.answered(pools.at(index).tag, -1);
   }
 
   /** Other types than A and AAAA depend on the client only where some clients get an alias. */
@@ -142,7 +154,8 @@ export class ZoneLookup {
       if (!this.#reply.add('answer', owner, type, node.ttl, from.data, start, start + from.layout.size)) break;
     }
     if (this.#reply.truncated || this.#name.isLocalTargets()) return true;
-    for (let index = 0; index < pools.count; index++) this.#counters.answered(pools.at(index).tag);
+    for (let index = 0; index < pools.count; index++) this.#counters.answered(pools.at(index).tag, 1);
+    this.#counted = pools;
     return true;
   }
 }

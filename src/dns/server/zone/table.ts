@@ -131,6 +131,12 @@ export class NameTable {
     return exact && !wildcard?.answer ? exact : wildcard;
   }
 
+  /** Whether the name's ancestor at `level` exists in its own right, and not through a wildcard. */
+  has(name: NameBuffer, level: number): boolean {
+    const zone = this.zoneOf(name, level);
+    return zone !== undefined && this.#get(zone, name, level, false) !== undefined;
+  }
+
   /** The first node with this hash, which may be another name's. */
   likelyNode(hash: number): NameNode | undefined {
     const part = this.#nodes.partOf(hash);

@@ -1,0 +1,116 @@
+import type { CanonicalSet } from './canonical.ts';
+
+/** A set may be in any of this many slots of the index. */
+const WAYS = 8;
+/** Well under the size of the smallest entry, so that the index is never the limit. */
+const BYTES_PER_SLOT = 64;
+// An entry is these four words, the set's bytes, and its signatures.
+const SET_SIZE = 0;
+const SIGNATURES_SIZE = 4;
+const MADE_AT = 8;
+const LIFETIME = 12;
+const HEAD_SIZE = 16;
+
+const wholeWords = (size: number) => (size + 3) & ~3;
+
+/**
+ * Signatures by the whole content of their set, in a ring of fixed size outside the heap: the newest write over the
+ * oldest. An entry goes by its offset in `bytes`, and lasts until the next `add`.
+ */
+export class SignatureCache {
+  readonly bytes: Uint8Array;
+  readonly #words: DataView;
+  readonly #hashes: Int32Array;
+  /** As `#written` was when each slot's entry began. */
+  readonly #positions: Float64Array;
+  /** It starts two laps on, so that an unused slot looks written over. */
+  #written: number;
+
+  /** `size` is a power of two, and larger than any set. */
+  constructor(size: number) {
+    this.bytes = new Uint8Array(size);
+    this.#words = new DataView(this.bytes.buffer);
+    this.#hashes = new Int32Array(size / BYTES_PER_SLOT);
+    this.#positions = new Float64Array(size / BYTES_PER_SLOT);
+    this.#written = 2 * size;
+  }
+
+  /** The set's entry, or -1. */
+  find(set: CanonicalSet): number {
+    const slot = this.#slotOf(set);
+    return slot < 0 ? -1 : this.#entryIn(slot);
+  }
+
+  /** Times are in seconds. Takes the place of the set's earlier entry. */
+  add(set: CanonicalSet, signatures: Uint8Array, madeAt: number, lifetime: number): number {
+    const { bytes } = this;
+    const size = HEAD_SIZE + wholeWords(set.size) + wholeWords(signatures.length);
+    const own = this.#slotOf(set);
+    const slot = own < 0 ? this.#oldestSlot(set) : own;
+    const left = bytes.length - (this.#written % bytes.length);
+    if (size > left) this.#written += left;
+    this.#hashes[slot] = set.hash;
+    this.#positions[slot] = this.#written;
+    this.#written += size;
+    const entry = this.#entryIn(slot);
+    this.#words.setInt32(entry + SET_SIZE, set.size, true);
+    this.#words.setInt32(entry + SIGNATURES_SIZE, signatures.length, true);
+    this.#words.setInt32(entry + MADE_AT, madeAt, true);
+    this.#words.setInt32(entry + LIFETIME, lifetime, true);
+    bytes.set(set.bytes.subarray(0, wholeWords(set.size)), entry + HEAD_SIZE);
+    bytes.set(signatures, this.startOf(entry));
+    return entry;
+  }
+
+  /** Of the entry's signatures. */
+  startOf(entry: number): number {
+    return entry + HEAD_SIZE + wholeWords(this.#words.getInt32(entry + SET_SIZE, true));
+  }
+
+  endOf(entry: number): number {
+    return this.startOf(entry) + this.#words.getInt32(entry + SIGNATURES_SIZE, true);
+  }
+
+  /** Below 0 if the clock has been put back. */
+  ageOf(entry: number, now: number): number {
+    return (now - this.#words.getInt32(entry + MADE_AT, true)) | 0;
+  }
+
+  lifetimeOf(entry: number): number {
+    return this.#words.getInt32(entry + LIFETIME, true);
+  }
+
+  #firstSlot({ hash }: CanonicalSet): number {
+    return hash & (this.#hashes.length - WAYS);
+  }
+
+  #slotOf(set: CanonicalSet): number {
+    for (let slot = this.#firstSlot(set), end = slot + WAYS; slot < end; slot++) {
+      if (this.#hashes[slot] !== set.hash) continue;
+      const isIntact = this.#written - (this.#positions[slot] ?? 0) <= this.bytes.length;
+      if (isIntact && this.#holds(this.#entryIn(slot), set)) return slot;
+    }
+    return -1;
+  }
+
+  #oldestSlot(set: CanonicalSet): number {
+    let oldest = this.#firstSlot(set);
+    for (let slot = oldest + 1, end = oldest + WAYS; slot < end; slot++) {
+      if ((this.#positions[slot] ?? 0) < (this.#positions[oldest] ?? 0)) oldest = slot;
+    }
+    return oldest;
+  }
+
+  #entryIn(slot: number): number {
+    return (this.#positions[slot] ?? 0) & (this.bytes.length - 1);
+  }
+
+  #holds(entry: number, { size, words }: CanonicalSet): boolean {
+    const own = this.#words;
+    if (own.getInt32(entry + SET_SIZE, true) !== size) return false;
+    for (let at = 0; at < size; at += 4) {
+      if (own.getInt32(entry + HEAD_SIZE + at, true) !== words.getInt32(at, true)) return false;
+    }
+    return true;
+  }
+}
