@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { TYPE } from '../../../src/dns/wire/constants.ts';
 import { sharedName } from '../../../src/model/shared-records.ts';
 import { fullName } from '../support/authority.ts';
 import { entry, sharingSite, staticEndpoint } from './sharing-site.ts';
@@ -52,6 +53,20 @@ it('answers with the same text as the cluster that shares it', () => {
     ['"kept"'],
     ['"kept"'],
   ]);
+});
+
+it.each([
+  ['CAA', '0 issue "ca.example.net"'],
+  ['MX', '10 Mail.example.com.'],
+  ['SRV', '10 5 5060 sip.example.com'],
+  ['HTTPS', '1 . port=8443 alpn=h2,h3'],
+  ['SVCB', '0 cdn.example.net'],
+])('reads a peer’s %s record as it would its own', (type, target) => {
+  const written = entry('x', type, target);
+  const [own, shared] = [joined([written], {}), joined([], { eu: [written] })].map(
+    ({ ask }) => ask('x', TYPE[type]).answers,
+  );
+  expect([own.length, shared]).toEqual([1, own]);
 });
 
 it('offers only what is labelled, valid and served here, and nothing of a peer', () => {
