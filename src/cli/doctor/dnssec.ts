@@ -3,6 +3,7 @@
 import { createHash } from 'node:crypto';
 import type { DnsReply, RecordType } from '../../dns/client/client.ts';
 import type { ServerList } from '../../dns/client/servers.ts';
+import { tagOfData } from '../../dns/dnssec/key.ts';
 import { TYPE } from '../../dns/wire/constants.ts';
 import { toWireName } from '../../dns/wire/names.ts';
 import type { ZoneJson } from '../../http/admin/api.ts';
@@ -132,13 +133,7 @@ function isDsOf(zone: string, key: string): (ds: string) => boolean {
 }
 
 const algorithmOf = (key: string) => key.slice(6, 8);
-const tagOf = (key: string) => keyTag(Buffer.from(key, 'hex'));
+const tagOf = (key: string) => tagOfData(Buffer.from(key, 'hex'));
 const tagsOf = (keys: readonly string[]) => keys.map(tagOf).join(', ');
 const hex16 = (value: number) => value.toString(16).padStart(4, '0');
 const dsCommand = (zone: string) => `\`gslb-lite dnssec ds --zone ${zone} --dir DIR\``;
-
-/** RFC 4034, appendix B. */
-function keyTag(key: Buffer): number {
-  const sum = key.reduce((total, byte, at) => total + (at % 2 ? byte : byte << 8), 0);
-  return (sum + (sum >> 16)) & 0xffff;
-}

@@ -61,9 +61,13 @@ export function dnskeyData({ flags, algorithm, publicKey }: PublicZoneKey): Buff
   return Buffer.concat([Buffer.of(flags >> 8, flags & 0xff, 3, algorithm), Buffer.from(publicKey, 'base64')]);
 }
 
-/** RFC 4034, appendix B. */
 export function keyTag(key: PublicZoneKey): number {
-  const sum = dnskeyData(key).reduce((total, byte, at) => total + (at % 2 ? byte : byte << 8), 0);
+  return tagOfData(dnskeyData(key));
+}
+
+/** RFC 4034, appendix B. */
+export function tagOfData(dnskey: Buffer): number {
+  const sum = dnskey.reduce((total, byte, at) => total + (at % 2 ? byte : byte << 8), 0);
   return (sum + (sum >> 16)) & 0xffff;
 }
 
