@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
-import type { RequestOptions } from 'node:https';
 import { dirname, resolve } from 'node:path';
-import { type Cluster, KubeConfig, type User } from '@kubernetes/client-node';
+import type { Cluster, Context, User } from '@kubernetes/client-node';
+// The whole library takes most of a second to load, and its parser next to nothing.
+import { newClusters, newContexts, newUsers } from '@kubernetes/client-node/dist/config_types.js';
 import { parseDocuments } from '../manifests/documents.ts';
 import { TextError } from '../manifests/reasons.ts';
 import type { Credentials, KubeconfigQuestion } from './credentials.ts';
@@ -20,11 +21,19 @@ type ClusterExtras = {
   readonly extensions?: readonly { readonly name: string; readonly extension: unknown }[];
 };
 type Document = {
+  readonly 'current-context'?: string;
+  readonly contexts?: unknown;
   readonly users?: readonly { name: string; user?: UserExtras }[];
   readonly clusters?: readonly { name: string; cluster?: ClusterExtras }[];
 };
 type WholeUser = User & UserExtras;
 type WholeCluster = Cluster & ClusterExtras;
+type KubeconfigFile = {
+  readonly currentContext?: string;
+  readonly contexts: readonly Context[];
+  readonly clusters: readonly WholeCluster[];
+  readonly users: readonly WholeUser[];
+};
 
 const PLUGIN_EXTENSION = 'client.authentication.k8s.io/exec';
 
@@ -44,28 +53,44 @@ export async function readKubeconfig({ files, context: chosen, attended }: Kubec
   const user = users.find((entry) => entry.name === context.user) ?? { name: 'anonymous' };
   const impersonation = impersonationHeaders(user);
 
-  // The library takes plain HTTP, as `kubectl proxy` speaks it, only from a cluster that is marked insecure.
-  const skipTLSVerify = cluster.skipTLSVerify || cluster.server.startsWith('http:');
-  const config = new KubeConfig();
-  config.loadFromClusterAndUser(
-    { ...cluster, skipTLSVerify, proxyUrl: undefined },
-    await logIn(user, cluster, attended),
-  );
-  const options: RequestOptions = {};
-  await config.applyToHTTPSOptions(options);
-
-  const { ca, cert, key, servername, rejectUnauthorized, auth } = options;
-  const headers = Object.entries(options.headers ?? {}).map(([header, value]) => [header, String(value).trim()]);
-  if (auth) headers.push(['Authorization', `Basic ${Buffer.from(auth).toString('base64')}`]);
+  const login = await logIn(user, cluster, attended);
   return {
     server: cluster.server,
     context: context.name,
     namespace: context.namespace ?? 'default',
     proxyUrl: cluster.proxyUrl,
-    tls: { ca: ca?.toString(), cert: cert?.toString(), key: key?.toString(), servername, rejectUnauthorized },
-    headers: { ...Object.fromEntries(headers), ...impersonation },
+    tls: {
+      ca: pem(cluster.caFile, cluster.caData),
+      cert: pem(login.certFile, login.certData),
+      key: pem(login.keyFile, login.keyData),
+      servername: cluster.tlsServerName || undefined,
+      rejectUnauthorized: cluster.skipTLSVerify || cluster.server.startsWith('http:') ? false : undefined,
+    },
+    headers: { ...(await authorization(login)), ...impersonation },
     tokenFile: user.tokenFile,
   };
+}
+
+function pem(file?: string, base64?: string): string | undefined {
+  if (file) return readFileSync(file, 'utf8');
+  return base64 ? Buffer.from(base64, 'base64').toString() : undefined;
+}
+
+async function authorization(user: User): Promise<Credentials['headers']> {
+  const bearer = user.authProvider ? await providedBearer(user) : user.token && `Bearer ${user.token}`;
+  const basic = user.username && `Basic ${Buffer.from(`${user.username}:${user.password}`).toString('base64')}`;
+  const value = basic || bearer;
+  return value ? { Authorization: value.trim() } : {};
+}
+
+/** For the auth providers that only the library knows, such as gcp and azure. */
+async function providedBearer(user: User): Promise<string | undefined> {
+  const { KubeConfig } = await import('@kubernetes/client-node');
+  const config = new KubeConfig();
+  config.loadFromClusterAndUser({ name: 'unused', server: '', skipTLSVerify: false }, user);
+  const headers: Record<string, string> = {};
+  await config.applyToHTTPSOptions({ headers });
+  return headers.Authorization;
 }
 
 /** Does the two kinds of login that the library does otherwise than kubectl. */
@@ -123,30 +148,34 @@ function escapeKey(key: string): string {
   return encodeURIComponent(key).replaceAll('(', '%28').replaceAll(')', '%29');
 }
 
-async function load(file: string): Promise<KubeConfig[]> {
+async function load(file: string): Promise<KubeconfigFile[]> {
   const content = await parse(file);
   if (!content) return [];
 
   const folder = dirname(resolve(file));
-  const config = new KubeConfig();
-  config.loadFromString(JSON.stringify(content), { onInvalidEntry: 'filter' });
-  config.makePathsAbsolute(folder);
-  config.clusters = config.clusters.map((cluster) => ({
+  const absolute = (path?: string) => path && resolve(folder, path);
+  const lenient = { onInvalidEntry: 'filter' } as const;
+  const clusters = newClusters(content.clusters, lenient).map((cluster) => ({
     ...content.clusters?.find((entry) => entry.name === cluster.name)?.cluster,
     ...cluster,
+    caFile: absolute(cluster.caFile),
   }));
-  config.users = config.users.map((user): WholeUser => {
+  const users = newUsers(content.users, lenient).map((user): WholeUser => {
     const written = content.users?.find((entry) => entry.name === user.name)?.user;
     const exec: CredentialPlugin | undefined = user.exec;
     return {
       ...written,
       ...user,
       impersonateUser: undefined,
-      tokenFile: written?.tokenFile && resolve(folder, written.tokenFile),
+      certFile: absolute(user.certFile),
+      keyFile: absolute(user.keyFile),
+      tokenFile: absolute(written?.tokenFile),
       exec: exec?.command?.includes('/') ? { ...exec, command: resolve(folder, exec.command) } : exec,
     };
   });
-  return [config];
+  return [
+    { currentContext: content['current-context'], contexts: newContexts(content.contexts, lenient), clusters, users },
+  ];
 }
 
 async function parse(file: string): Promise<Document | undefined> {

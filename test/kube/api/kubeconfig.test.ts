@@ -28,6 +28,22 @@ const base64 = (text: string) => Buffer.from(text).toString('base64');
 it.each([
   ['a token with a line end', { user: { token: 'abc\n' } }, { headers: { Authorization: 'Bearer abc' } }],
   ['a token file beside it', { user: { tokenFile: 'token' } }, { tokenFile: join(folder, 'token') }],
+  [
+    'a name and a password',
+    { user: { username: 'jo', password: 'pw' } },
+    { headers: { Authorization: `Basic ${base64('jo:pw')}` } },
+  ],
+  [
+    "an auth provider's token",
+    { user: { 'auth-provider': { name: 'gcp', config: { 'access-token': 'abc' } } } },
+    { headers: { Authorization: 'Bearer abc' } },
+  ],
+  ['an insecure cluster', { cluster: { 'insecure-skip-tls-verify': true } }, { tls: { rejectUnauthorized: false } }],
+  [
+    'a CA file beside it',
+    { cluster: { 'certificate-authority': 'client.crt' } },
+    { tls: { ca: 'CERT', rejectUnauthorized: undefined } },
+  ],
   ['impersonation', { user: { as: 'jo' } }, { headers: { 'Impersonate-User': 'jo' } }],
   [
     'a client certificate',
