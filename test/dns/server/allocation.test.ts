@@ -10,14 +10,24 @@ const database = databaseFile({
 
 /** The rcode and the number of answers, which show that each kind takes the way that it is named for. */
 const REPLIES = {
-  'NOERROR 0': ['truncated', 'no data'],
+  'NOERROR 0': ['truncated', 'no data', 'signed no data', 'signed NXNAME'],
   'NOERROR 1': [
     ...['failover', 'no EDNS', 'AAAA', 'poll', 'leased', 'geoip', 'nearest', 'geo-map network', 'geo-map country'],
     ...['last known', 'wildcard', 'TXT', 'ANY', 'SOA'],
   ],
-  'NOERROR 2': ['shared addresses', 'geoip by source', 'static', 'NS'],
+  'NOERROR 2': [
+    'shared addresses',
+    'geoip by source',
+    'static',
+    'NS',
+    'signed',
+    'signed wildcard',
+    'signed DNSKEY',
+    'signed alias with no data',
+  ],
   'NOERROR 3': ['round robin', 'weighted order'],
-  'NOERROR 4': ['alias'],
+  'NOERROR 4': ['alias', 'signed round robin'],
+  'NOERROR 6': ['signed alias'],
   'NOERROR [12]': ['weighted', 'sticky'],
   'NXDOMAIN 0': ['NXDOMAIN'],
   'REFUSED 0': ['refused'],

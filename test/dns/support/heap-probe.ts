@@ -4,8 +4,9 @@ import { openGeoDatabase } from '../../../src/dns/server/geo/database.ts';
 import { GeoLocator } from '../../../src/dns/server/geo/locator.ts';
 import type { Answer, SteeredAnswer } from '../../../src/model/decision.ts';
 import { monotonicMs } from '../../../src/runtime/clock.ts';
-import { alias, authorityWith, clusters, fullName, manyAddresses, record, serving } from './authority.ts';
+import { alias, authorityWith, clusters, fullName, manyAddresses, record, serving, ZONE } from './authority.ts';
 import { header, query, readReply } from './packets.ts';
+import { DO, newKey, signingWith } from './signed.ts';
 
 const QUERIES = 4000;
 /** Code allocates until it is optimised, so each kind has this many rounds in which to settle. */
@@ -49,7 +50,9 @@ const { authority } = authorityWith(
 authority.names.set(fullName('leased'), { ttl: 30, answer: serving('127.0.1.1'), lease: 'lease' });
 authority.names.setLease('lease', monotonicMs() + 3_600_000);
 authority.useGeo(new GeoLocator(await openGeoDatabase(process.argv[2]), ['country.iso_code', 'continent.code']));
+authority.setSigning(ZONE.name, signingWith([newKey()]));
 
+const signed = (name: string, type = 'A') => query(fullName(name), type, DO);
 const ask = (name: string, type = 'A', subnet?: string) => query(fullName(name), type, { edns: {}, subnet });
 const KINDS = {
   failover: ask('FailOver'),
@@ -80,6 +83,14 @@ const KINDS = {
   NXDOMAIN: ask('no.such'),
   refused: ask('example.org.'),
   malformed: header([1]),
+  signed: signed('FailOver'),
+  'signed round robin': signed('all'),
+  'signed wildcard': signed('a.b.wild'),
+  'signed alias': signed('alias'),
+  'signed DNSKEY': signed('@', 'DNSKEY'),
+  'signed no data': signed('failover', 'MX'),
+  'signed alias with no data': signed('alias', 'MX'),
+  'signed NXNAME': signed('no.such'),
 };
 
 /** Loopback would pass by the rate limit. No packet is sent. */

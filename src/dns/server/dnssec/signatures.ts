@@ -27,7 +27,7 @@ const LIFETIME_SPREAD = 8 * HOUR;
 const LEAST_LEFT = 12 * HOUR;
 /** The clock may be put back by this much before signatures are made anew. */
 const CLOCK_SLACK = 60;
-/** Reading the wall clock allocates, so it is not done for every query. */
+/** Reading a clock allocates, so a reading serves for this long. */
 const WALL_CLOCK_MS = 10;
 const KNOWN_CACHE_SIZE = 2 ** 24;
 const OTHER_CACHE_SIZE = 2 ** 21;
@@ -46,7 +46,10 @@ export class Signatures {
   readonly #owner = new NameBuffer();
   /** In 32 bits, as in an RRSIG. */
   #second = 0;
-  #readAt = Number.NEGATIVE_INFINITY;
+  #isClockFresh = false;
+  readonly #forgetClock = () => {
+    this.#isClockFresh = false;
+  };
 
   constructor(table: NameTable, counters: Counters, { now, wallClock, budgetTable }: SignatureOptions) {
     this.#table = table;
@@ -58,9 +61,9 @@ export class Signatures {
 
   /** Call it for each reply. */
   readClock(): void {
-    const now = this.#now();
-    if (now - this.#readAt < WALL_CLOCK_MS) return;
-    this.#readAt = now;
+    if (this.#isClockFresh) return;
+    this.#isClockFresh = true;
+    setTimeout(this.#forgetClock, WALL_CLOCK_MS).unref();
     this.#second = (this.#wallClock() / 1000) | 0;
   }
 

@@ -1,4 +1,4 @@
-import { describe, expect, it } from 'vitest';
+import { afterAll, describe, expect, it, vi } from 'vitest';
 import { authorityWith, fullName, record, serving, ZONE } from '../../support/authority.ts';
 import { type QueryOptions, query, readReply, wireName } from '../../support/packets.ts';
 import { checkSigned, DO, DO_AND_CO, newKey, signingWith } from '../../support/signed.ts';
@@ -7,6 +7,9 @@ import { ACME, CONTENT, longName, SHAPES } from './zone.ts';
 const HOUR = 3_600_000;
 const START = Date.UTC(2030, 0, 1);
 const KEY = newKey();
+
+vi.useFakeTimers({ toFake: ['setTimeout'] });
+afterAll(() => void vi.useRealTimers());
 
 function signedZone(keySigners = [KEY], zoneSigners = keySigners, options = {}) {
   const time = { now: 0, wall: START };
@@ -155,7 +158,7 @@ describe('the cache', () => {
   it('keeps signatures from an hour ago to well ahead, as the clock runs and steps', () => {
     const { signed, time, count } = signedZone();
     const made = [0, 21, 27, 500, 499, 499.5].map((hours) => {
-      time.now += 10;
+      vi.advanceTimersByTime(10);
       time.wall = START + hours * HOUR;
       const [{ inception, expiration }] = signed('app').signatures;
       expect(inception * 1000).toBeLessThanOrEqual(time.wall - HOUR);
@@ -173,6 +176,7 @@ describe('the cache', () => {
     const { signatures } = signed('kept.wild');
     const [old, ending] = [30, 41].map((hours) => {
       time.now += 1000;
+      vi.advanceTimersByTime(10);
       time.wall = START + hours * HOUR;
       flood((index) => `${hours}-${index}.wild`);
       return signed('kept.wild', 'A', DO, 'udp');
