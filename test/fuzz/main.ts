@@ -1,14 +1,18 @@
 // npm run fuzz -- [SECONDS] [SEED]
 // Mutates queries, and keeps those that reach new code in src/dns or get a new shape of reply, to mutate further.
-// Each also goes through a real socket on each transport.
+// Each also goes through a real socket on each transport. Key files are mutated between the batches.
 import { runInNewContext } from 'node:vm';
 import { findProgram } from '../../local-playground/lab/programs.ts';
 import { TRANSPORTS } from '../dns/support/transports.ts';
 import { Coverage } from './coverage.ts';
 import { mutate } from './mutate.ts';
+import { makeZoneKey } from './zone-key.ts';
 
 /** Reading the coverage costs as much as hundreds of queries, so it is read for a batch, and then narrowed down. */
 const BATCH_SIZE = 1000;
+const KEY_FILES_PER_BATCH = 100;
+/** The largest key files take a few milliseconds. */
+const KEY_HANG_MS = 5000;
 const HANG_MS = 60_000;
 const REPORT_MS = 30_000;
 const SAMPLES_FOR_DIG = 2000;
@@ -18,25 +22,41 @@ if (!(seconds > 0) || !Number.isInteger(seed)) throw new Error('usage: npm run f
 
 const coverage = new Coverage(new URL('../../src/dns/', import.meta.url));
 await coverage.start();
-const { createTarget, SEEDS } = await import('./target.ts');
+const { createSignedTarget, createTarget, SEEDS, SIGNED_SEEDS } = await import('./target.ts');
+const { checkKeyFiles, KEY_SEEDS, mutateKeyFiles } = await import('./key-files.ts');
 const { createSocketTarget } = await import('./sockets.ts');
 const { readWithDig } = await import('./dig.ts');
 const { seededRandom } = await import('../dns/support/authority.ts');
 
 const random = seededRandom(seed);
 const check = createTarget();
-const socketTargets = await Promise.all(TRANSPORTS.map(createSocketTarget));
-const corpus = [...SEEDS];
+const signedChecks = [createSignedTarget(), createSignedTarget(0)];
+const socketTargets = await Promise.all(
+  TRANSPORTS.flatMap((transport) => [undefined, makeZoneKey(15)].map((key) => createSocketTarget(transport, key))),
+);
+const seeds = [...SEEDS, ...SIGNED_SEEDS];
+const corpus = [...seeds];
+const keyCorpus = [...KEY_SEEDS];
+const keyOutcomes = new Set<string>();
 const replyOfShape = new Map<string, Buffer>();
 const samples: Buffer[] = [];
 let executions = 0;
+let validated = 0;
+let keyFilesRead = 0;
 let compared = 0;
 let current: Buffer | undefined;
 
 function execute(packet: Buffer): void {
   current = packet;
-  const reply = check(packet);
   executions++;
+  keep(packet, check(packet));
+  // The id chooses the transport, and whether the budgets are spent.
+  const { reply, proof } = signedChecks[Number(packet[1] >= 0xc0)](packet, packet[0] & 1 ? 'tcp' : 'udp');
+  if (proof !== 'unsigned') validated++;
+  keep(packet, reply);
+}
+
+function keep(packet: Buffer, reply: Buffer | undefined): void {
   if (!reply) return;
   const slot = samples.length < SAMPLES_FOR_DIG ? samples.length : Math.floor(random() * executions);
   if (slot < SAMPLES_FOR_DIG) samples[slot] = Buffer.from(reply);
@@ -56,6 +76,23 @@ async function explore(batch: readonly Buffer[]): Promise<void> {
   coverage.remember(reach);
 }
 
+/** Keeps the files that get a new outcome, to mutate further. */
+function readKeyFiles(): void {
+  current = undefined;
+  for (let count = 0; count < KEY_FILES_PER_BATCH; count++, keyFilesRead++) {
+    const files = mutateKeyFiles(keyCorpus, random);
+    try {
+      const outcome = runInNewContext('run()', { run: () => checkKeyFiles(files) }, { timeout: KEY_HANG_MS });
+      const kind = outcome.replace(/\d+/g, '');
+      if (!keyOutcomes.has(kind)) keyCorpus.push(files);
+      keyOutcomes.add(kind);
+    } catch (error) {
+      console.error(`failed on the key files ${JSON.stringify(files)}`);
+      throw error;
+    }
+  }
+}
+
 async function sendThroughSockets(batch: readonly Buffer[]): Promise<void> {
   current = undefined;
   for (const target of socketTargets) compared += await target.check(batch);
@@ -72,9 +109,9 @@ function report(): void {
 
 console.log(`fuzzing for ${seconds} s with seed ${seed}`);
 try {
-  SEEDS.forEach(execute);
+  seeds.forEach(execute);
   coverage.remember(await coverage.take());
-  await sendThroughSockets(SEEDS);
+  await sendThroughSockets(seeds);
   const end = performance.now() + seconds * 1000;
   for (let nextReport = 0; performance.now() < end; ) {
     if (performance.now() >= nextReport) {
@@ -83,6 +120,7 @@ try {
     }
     const batch = Array.from({ length: BATCH_SIZE }, () => mutate(corpus, random));
     await explore(batch);
+    readKeyFiles();
     await sendThroughSockets(batch);
   }
 } catch (error) {
@@ -91,6 +129,7 @@ try {
 }
 for (const target of socketTargets) await target.close();
 report();
+console.log(`${validated} signed replies validated; ${keyFilesRead} key files had ${keyOutcomes.size} outcomes`);
 console.log(`${compared} replies through ${TRANSPORTS.join(' and ')} were the same as with no socket`);
 if (findProgram('dig'))
   console.log(`dig read ${await readWithDig([...replyOfShape.values(), ...samples])} of the replies`);

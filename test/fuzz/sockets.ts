@@ -5,13 +5,14 @@ import { once } from 'node:events';
 import { listen } from '../../src/dns/server/transport/listen.ts';
 import type { UdpTransport } from '../dns/support/transports.ts';
 import { createAuthority, SEEDS } from './target.ts';
+import type { ZoneKey } from './zone-key.ts';
 
 /** Bursts have every size up to this. The largest packets then still fit a default receive buffer. */
 const LONGEST_BURST = 40;
 const SILENCE_MS = 30_000;
 
-export async function createSocketTarget(transport: UdpTransport) {
-  const [served, twin] = [createAuthority(), createAuthority()];
+export async function createSocketTarget(transport: UdpTransport, key?: ZoneKey) {
+  const [served, twin] = [0, 1].map(() => createAuthority(key, { wallClock: () => Date.UTC(2030, 0) }));
   const errors: Error[] = [];
   const listeners = await listen({
     addresses: [{ host: '127.0.0.1', port: 0 }],

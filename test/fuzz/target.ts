@@ -2,9 +2,22 @@
 import assert from 'node:assert/strict';
 import { decode } from 'dns-packet';
 import { Packet } from 'dns2';
+import type { AuthorityOptions } from '../../src/dns/server/authority.ts';
 import { GeoLocator } from '../../src/dns/server/geo/locator.ts';
-import { alias, authorityWith, clusters, fullName, manyAddresses, record, serving } from '../dns/support/authority.ts';
+import type { Transport } from '../../src/dns/wire/reply.ts';
+import {
+  alias,
+  authorityWith,
+  clusters,
+  fullName,
+  manyAddresses,
+  record,
+  serving,
+  ZONE,
+} from '../dns/support/authority.ts';
 import { header, opt, option, query, question, words } from '../dns/support/packets.ts';
+import { createValidator, type Proof } from './signed.ts';
+import { makeZoneKey, type ZoneKey } from './zone-key.ts';
 
 const FLEET = clusters({ eu: ['127.0.1.1', '2001:db8::1'], us: ['127.0.2.1', '127.0.1.1'], za: ['2001:db8::3'] });
 const WEIGHTED = FLEET.map((cluster, index) => ({ ...cluster, weight: index + 1 }));
@@ -38,7 +51,9 @@ const CONTENT = {
     'localtargets-a': serving('127.0.1.1'),
   },
   statics: {
-    a: [record('TXT', 'x'.repeat(300))],
+    a: [record('TXT', 'x'.repeat(300), 'x', 'y'), record('CAA', '0 issue "ca.example.net"')],
+    d: [record('MX', `20 ${fullName('a')}`, '10 mail.example.net'), record('HTTPS', '1 . alpn=h2,h3 port=8443')],
+    '_sip._tcp': [record('SRV', `1 2 5060 ${fullName('a')}`), record('SVCB', `0 ${fullName('d')}`)],
     't.s.w': [record('A', '127.0.3.1')],
     n: [record('CNAME', fullName('z'))],
   },
@@ -55,10 +70,28 @@ export const SEEDS: readonly Buffer[] = [
   Buffer.concat([header([1, 0, 1, 1]), question(fullName('@'), 'IXFR'), words(0xc00c, 6, 1, 0, 0, 0), opt()]),
 ];
 
-/** Any two of these give the same replies to the same series of packets. */
-export function createAuthority() {
+const [DO, CO] = [0x8000, 0x4000];
+/** Of 255 and 254 bytes, so that no name fits beneath them. */
+const LONGEST_NAMES = [43, 42].map((size) => [63, 63, 63, size].map((length) => 'z'.repeat(length)).join('.'));
+const RECORD_FORMS = { a: [16, 257], d: [15, 65], '_sip._tcp': [33, 64] };
+/** NS, CNAME, SOA, AAAA, DS, RRSIG, NSEC, DNSKEY, CDS, CDNSKEY and ANY. */
+const SPECIAL_TYPES = [2, 5, 6, 28, 43, 46, 47, 48, 59, 60, 255];
+
+/** Valid queries with DO. */
+export const SIGNED_SEEDS: readonly Buffer[] = [
+  ...Object.keys({ ...CONTENT.hosts, ...CONTENT.statics }).map((name) => [name, 1, DO] as const),
+  ...['z', 'n', 'w', 's.w', 'x.w', 'x.v', '_acme-challenge.a', ...LONGEST_NAMES].flatMap((name) =>
+    [DO, DO | CO].map((flags) => [name, 16, flags] as const),
+  ),
+  ...['@', 'c', 'z'].flatMap((name) => SPECIAL_TYPES.map((type) => [name, type, DO] as const)),
+  ...Object.entries(RECORD_FORMS).flatMap(([name, types]) => types.map((type) => [name, type, DO] as const)),
+].map(([name, type, flags]) => query(fullName(name), type, { edns: { flags } }));
+
+/** Any two of these give the same replies to the same series of packets, unless the key is for ECDSA. */
+export function createAuthority(key?: ZoneKey, options: Partial<AuthorityOptions> = {}) {
   // The clock stands still, so any source but loopback is over the limit after its first query.
-  const { authority } = authorityWith(CONTENT, { rateLimit: 1 });
+  const { authority } = authorityWith(CONTENT, { rateLimit: 1, acmeChallengeZone: 'acme.example.net', ...options });
+  if (key) authority.setSigning(ZONE.name, key.signing);
   const find = ([first = 0]: readonly number[]) => ({ record: first % 3 || undefined, prefixLength: 8 });
   const records = [
     {},
@@ -82,6 +115,31 @@ export function createTarget(): (packet: Buffer) => Buffer | undefined {
     if (!limited || !isQuery) assert.equal(reply !== undefined, isQuery, 'every query gets a reply, and nothing else');
     if (reply) checkReply(packet, reply, transport);
     return reply;
+  };
+}
+
+/** As `createTarget`, for a signed zone. With no time between queries, the budgets for signatures run out. */
+export function createSignedTarget(msPerQuery = 10) {
+  const key = makeZoneKey(13);
+  const validate = createValidator(ZONE.name, key);
+  let now = 0;
+  // The date runs fast, so that signatures grow old in a run.
+  const wallClock = () => Date.UTC(2030, 0) + 1000 * now;
+  const [signed, unsigned] = [createAuthority(key, { now: () => now, wallClock }), createAuthority()];
+  return (packet: Buffer, transport: Transport): { reply?: Buffer; proof: Proof } => {
+    now += msPerQuery;
+    const [reply, plain] = [
+      signed.respond(packet, '127.0.0.1', transport),
+      unsigned.respond(packet, '127.0.0.1', 'tcp'),
+    ];
+    assert.equal(reply === undefined, plain === undefined, 'signing does not change what gets a reply');
+    if (!reply) return { proof: 'unsigned' };
+    checkReply(packet, reply, transport);
+    const proof = validate(reply, wallClock() / 1000);
+    if (proof === 'no name' || proof === 'no data') {
+      assert.equal(plain[3] & 0xf, proof === 'no name' ? 3 : 0, 'a name exists just if it does when unsigned');
+    }
+    return { reply, proof };
   };
 }
 
