@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { closeSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { encode } from 'dns-packet';
+import { DNSSEC_OK, encode } from 'dns-packet';
 import type { Lab } from '../local-playground/lab/lab.ts';
 import { program } from '../local-playground/lab/programs.ts';
 import { Flood, type Rcode } from './dns-flood.ts';
@@ -14,9 +14,9 @@ import { percentile, sum, threadSeconds } from './figures.ts';
 
 /**
  * `resolver` is what real resolvers send: EDNS and mixed case. `subnet` adds a client subnet to that, and `missing`
- * asks in that way for names that do not exist.
+ * asks in that way for names that do not exist. `validator` is `resolver` with DO.
  */
-export type QueryStyle = 'plain' | 'resolver' | 'subnet' | 'missing';
+export type QueryStyle = 'plain' | 'resolver' | 'subnet' | 'missing' | 'validator';
 export type Contender = { readonly server: Server; readonly queries: string; readonly rcode?: Rcode };
 /** CPU microseconds for a query, and the share of its core that the server used. */
 export type Cost = { readonly micros: number; readonly busy: number };
@@ -35,7 +35,8 @@ export function writeQueries(lab: Lab, hosts: number, style: QueryStyle): string
   const packets = Array.from({ length: QUERIES_IN_FILE }, (_, at) => {
     const name = hostName(style === 'missing' ? hosts + at : (at * 7919) % hosts);
     const subnet = { code: 'CLIENT_SUBNET', ip: clientNetwork(at * 104_729), sourcePrefixLength: 24 };
-    const opt = { type: 'OPT', name: '.', udpPayloadSize: 1232, options: style === 'subnet' ? [subnet] : [] };
+    const flags = style === 'validator' ? DNSSEC_OK : 0;
+    const opt = { type: 'OPT', name: '.', udpPayloadSize: 1232, flags, options: style === 'subnet' ? [subnet] : [] };
     const packet = encode({
       type: 'query',
       questions: [{ type: 'A', name: style === 'plain' ? name : mixCase(name, at) }],

@@ -19,16 +19,19 @@ export type OurOptions = {
   readonly database?: string;
   readonly transport?: 'batched' | 'dgram';
   readonly threads?: number;
+  readonly signed?: boolean;
+  /** The folder of another build. */
+  readonly dist?: string;
   /** As taskset takes them. */
   readonly cores?: string;
 };
 
 export async function startOurs(lab: Lab, kind: HostKind | 'echo', hosts = 0, options: OurOptions = {}) {
-  const { database, transport = 'batched', threads = 1, cores } = options;
+  const { database, transport = 'batched', threads = 1, signed, dist = join(REPOSITORY, 'dist'), cores } = options;
   const port = await freePort();
   const subject = [
     join(REPOSITORY, 'bench/dns-subject.ts'),
-    JSON.stringify({ port, kind, hosts, database, transport, threads }),
+    JSON.stringify({ port, kind, hosts, database, transport, threads, signed, dist }),
   ];
   return start(lab, 'gslb-lite', port, [process.execPath, '--import', import.meta.resolve('tsx'), ...subject], cores);
 }

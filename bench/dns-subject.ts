@@ -2,12 +2,13 @@
 import assert from 'node:assert/strict';
 import { createSocket } from 'node:dgram';
 import { pino } from 'pino';
-// The built responder is measured, since a loader's transform and thread would count against it.
-import { startResponder } from '../dist/dns/server/responder.js';
+import { makeZoneKey } from '../test/fuzz/zone-key.ts';
 import { timeChanges } from './dns-changes.ts';
 import { answerOf, hostName, LOCATIONS, ZONE } from './dns-hosts.ts';
 
-const { port, kind, hosts, database, transport, threads } = JSON.parse(process.argv[2]);
+const { port, kind, hosts, database, transport, threads, signed, dist } = JSON.parse(process.argv[2]);
+// The built responder is measured, since a loader's transform and thread would count against it.
+const { startResponder } = await import(`${dist}/dns/server/responder.js`);
 
 if (kind === 'echo') {
   // The least that a name server on Node's dgram could do: mark the query as a reply and send it back.
@@ -38,8 +39,16 @@ if (kind === 'echo') {
   const { serving } = responder;
   assert.deepEqual([serving.transport, serving.threads], [transport, threads], 'it serves as it was asked to');
   process.on('SIGUSR2', async () => console.log(`changes ${JSON.stringify(await timeChanges(responder, port))}`));
-  for (let index = 0; index < hosts; index++) {
-    responder.set(hostName(index), { ttl: 30, answer: answerOf(kind, index) });
-  }
+  if (signed) responder.setSigning(ZONE.name, makeZoneKey(13).signing);
+  let moves = 0;
+  const setHosts = () => {
+    for (let index = 0; index < hosts; index++) {
+      responder.set(hostName(index), { ttl: 30, answer: answerOf(kind, index + moves) });
+    }
+    moves++;
+  };
+  setHosts();
+  // Each host moves to the addresses of the next.
+  process.on('SIGHUP', setHosts);
   await responder.setPhase('ready');
 }

@@ -5,6 +5,7 @@ const BENCHMARKS = [
   'failover',
   'dns',
   'dns-steering',
+  'dnssec',
   'fleet',
   'orders',
   'state',

@@ -5,14 +5,13 @@ import { runInNewContext } from 'node:vm';
 import { findProgram } from '../../local-playground/lab/programs.ts';
 import { TRANSPORTS } from '../dns/support/transports.ts';
 import { Coverage } from './coverage.ts';
+import type { KeyFiles } from './key-files.ts';
 import { mutate } from './mutate.ts';
 import { makeZoneKey } from './zone-key.ts';
 
 /** Reading the coverage costs as much as hundreds of queries, so it is read for a batch, and then narrowed down. */
 const BATCH_SIZE = 1000;
-const KEY_FILES_PER_BATCH = 100;
-/** The largest key files take a few milliseconds. */
-const KEY_HANG_MS = 5000;
+const KEY_FILES_PER_BATCH = 500;
 const HANG_MS = 60_000;
 const REPORT_MS = 30_000;
 const SAMPLES_FOR_DIG = 2000;
@@ -79,17 +78,20 @@ async function explore(batch: readonly Buffer[]): Promise<void> {
 /** Keeps the files that get a new outcome, to mutate further. */
 function readKeyFiles(): void {
   current = undefined;
-  for (let count = 0; count < KEY_FILES_PER_BATCH; count++, keyFilesRead++) {
-    const files = mutateKeyFiles(keyCorpus, random);
-    try {
-      const outcome = runInNewContext('run()', { run: () => checkKeyFiles(files) }, { timeout: KEY_HANG_MS });
-      const kind = outcome.replace(/\d+/g, '');
-      if (!keyOutcomes.has(kind)) keyCorpus.push(files);
-      keyOutcomes.add(kind);
-    } catch (error) {
-      console.error(`failed on the key files ${JSON.stringify(files)}`);
-      throw error;
+  let files: KeyFiles | undefined;
+  function run(): void {
+    for (let count = 0; count < KEY_FILES_PER_BATCH; count++, keyFilesRead++) {
+      files = mutateKeyFiles(keyCorpus, random);
+      const outcome = checkKeyFiles(files).replace(/\d+/g, '');
+      if (!keyOutcomes.has(outcome)) keyCorpus.push(files);
+      keyOutcomes.add(outcome);
     }
+  }
+  try {
+    runInNewContext('run()', { run }, { timeout: HANG_MS });
+  } catch (error) {
+    console.error(`failed on the key files ${JSON.stringify(files)}`);
+    throw error;
   }
 }
 
