@@ -1,12 +1,12 @@
 // A short seeded run of the fuzzer's checks on signed replies and key files. `npm run fuzz` goes on for longer.
 import { describe, expect, it } from 'vitest';
-import { fullName, seededRandom } from '../dns/support/authority.ts';
-import { query } from '../dns/support/packets.ts';
-import { checkKeyFiles, KEY_SEEDS, mutateKeyFiles } from './key-files.ts';
-import { mutate } from './mutate.ts';
-import { createValidator } from './signed.ts';
-import { createAuthority, createSignedTarget, SIGNED_SEEDS } from './target.ts';
-import { makeZoneKey } from './zone-key.ts';
+import { checkKeyFiles, KEY_SEEDS, mutateKeyFiles } from '../../fuzz/key-files.ts';
+import { mutate } from '../../fuzz/mutate.ts';
+import { createValidator } from '../../fuzz/signed.ts';
+import { createAuthority, createSignedTarget, SIGNED_SEEDS } from '../../fuzz/target.ts';
+import { makeZoneKey } from '../../fuzz/zone-key.ts';
+import { fullName, seededRandom } from '../support/authority.ts';
+import { query } from '../support/packets.ts';
 
 describe('signed replies', () => {
   it('validate, for every seed', () => {
