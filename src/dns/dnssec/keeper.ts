@@ -108,7 +108,7 @@ function judge(zone: string, dir: string, folder: FoundKeys, held: readonly Zone
   const found = folder.keys.filter((key) => key.zone === zone);
   const gone = held.filter((key) => !found.some(({ publicKey }) => publicKey === key.publicKey));
   const needsGone = strength(found, now) < strength([...found, ...gone], now);
-  if (needsGone) problems.push(keyProblem('DnssecKeysKept', { zone, dir }));
+  if (needsGone && !hasFaults) problems.push(keyProblem('DnssecKeysKept', { zone, dir }));
   let keys = hasFaults || needsGone ? [...found, ...gone] : found;
 
   // A ZSK that signed alone, in place of a KSK that could not be read, would make every answer bogus.

@@ -41,7 +41,8 @@ export function dutiesAt(keys: readonly ZoneKey[], now: number): KeyDuty[] {
     // Without SyncPublish, the parent should know a KSK before it is needed, and for as long as it is.
     const { activate, syncPublish, syncDelete = Infinity } = key.times;
     const isNext = stage === 'published' && isKsk(key) && activate !== undefined;
-    const wanted = syncPublish === undefined ? anchors || isNext : syncPublish <= now;
+    const isNeeded = anchors && (isKsk(key) || !keys.some(isKsk));
+    const wanted = syncPublish === undefined ? isNeeded || isNext : syncPublish <= now;
     return {
       ...one,
       published,

@@ -15,6 +15,22 @@ function faults(env) {
   }
 }
 
+describe('DNSSEC settings', () => {
+  const keys = { DNSSEC_KEY_DIR: '/keys', DNS_ZONES: 'example.com:b.example.com' };
+
+  it('sign every zone, or those named, or none', () => {
+    expect(read(keys).dnssec).toEqual({ dir: '/keys', zones: ['b.example.com', 'cloud.example.com'] });
+    expect(read({ ...keys, DNSSEC_ZONES: ' B.example.com., ' }).dnssec.zones).toEqual(['b.example.com']);
+    expect(read({}).dnssec).toBeUndefined();
+  });
+
+  it.each([
+    [{ DNSSEC_ZONES: 'cloud.example.com' }, 'DNSSEC_KEY_DIR: is required'],
+    [{ ...keys, DNSSEC_ZONES: 'example.com' }, 'example.com is not among the zones served'],
+    [{ ...keys, DNS_ADDRESS: 'off' }, 'only the built-in responder signs'],
+  ])('refuse %j', (env, fault) => expect(faults(env)).toEqual([expect.stringContaining(fault)]));
+});
+
 describe('settings', () => {
   it('need only a tag and a zone, and default to no server at all', () => {
     expect(readSettings({ CLUSTER_GEO_TAG: 'eu', DNS_ZONE: 'cloud.example.com' })).toMatchObject({
