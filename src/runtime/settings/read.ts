@@ -125,7 +125,15 @@ function readDnssec(reader: Reader, served: readonly Zone[]): Settings['dnssec']
   const strangers = all.length > 0 ? named.filter((name) => !all.includes(name)) : [];
   if (strangers.length > 0)
     reader.fault('DNSSEC_ZONES', `${strangers.join(', ')} is not among the zones served: ${all.join(', ')}`);
-  return { dir, zones: sortedUnique(named.length > 0 ? named : all) };
+  const zones = sortedUnique(named.length > 0 ? named : all);
+  // The outer zone would have to sign the inner one's DS, or its absence (RFC 4035 section 2.4), and we delegate nothing.
+  for (const outer of all.filter((name) => zones.includes(name))) {
+    const inner = all.find((name) => name.endsWith(`.${outer}`));
+    if (!inner) continue;
+    const remedy = `serve only ${outer}, or leave it out of DNSSEC_ZONES`;
+    reader.fault('DNSSEC_KEY_DIR', `${outer} cannot be signed while the zone ${inner} lies inside it: ${remedy}`);
+  }
+  return { dir, zones };
 }
 
 function readWebhook(reader: Reader): WebhookSettings | undefined {

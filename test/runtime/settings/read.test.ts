@@ -22,12 +22,15 @@ describe('DNSSEC settings', () => {
     expect(read(keys).dnssec).toEqual({ dir: '/keys', zones: ['b.example.com', 'cloud.example.com'] });
     expect(read({ ...keys, DNSSEC_ZONES: ' B.example.com., ' }).dnssec.zones).toEqual(['b.example.com']);
     expect(read({}).dnssec).toBeUndefined();
+    const inner = 'in.cloud.example.com';
+    expect(read({ ...keys, DNS_ZONES: `example.com:${inner}`, DNSSEC_ZONES: inner }).dnssec.zones).toEqual([inner]);
   });
 
   it.each([
     [{ DNSSEC_ZONES: 'cloud.example.com' }, 'DNSSEC_KEY_DIR: is required'],
     [{ ...keys, DNSSEC_ZONES: 'example.com' }, 'example.com is not among the zones served'],
     [{ ...keys, DNS_ADDRESS: 'off' }, 'only the built-in responder signs'],
+    [{ ...keys, DNS_ZONES: 'example.com:in.cloud.example.com' }, 'in.cloud.example.com lies inside it'],
   ])('refuse %j', (env, fault) => expect(faults(env)).toEqual([expect.stringContaining(fault)]));
 });
 
