@@ -101,7 +101,8 @@ export class ReplySigner {
     if (!isKeyType(type)) return this.#lookup.answer(question);
     const records = type === TYPE.DNSKEY ? zone.dnskeys : type === TYPE.CDS ? zone.cds : zone.cdnskeys;
     if (name.size === zone.served.name.length && records.length > 0) return this.#addKeys(zone, type, records);
-    return this.#lookup.answer(question);
+    // The lookup knows no keys. If it followed an alias to the apex it would deny them, and resolvers would keep the proof.
+    return this.#findAlias(question);
   }
 
   #addKeys(zone: SignedZone, type: number, records: readonly Bytes[]): Rcode {
@@ -109,7 +110,7 @@ export class ReplySigner {
     return RCODE.NOERROR;
   }
 
-  /** NSEC and RRSIG stand beside a CNAME, so it is not followed (RFC 4035 section 2.5). */
+  /** Does not follow a CNAME, beside which NSEC and RRSIG stand (RFC 4035 section 2.5). */
   #findAlias({ name }: Question): Rcode {
     this.#aliasQuestion.name = name;
     return this.#lookup.answer(this.#aliasQuestion);

@@ -55,6 +55,21 @@ it('claims every type that a name could have but the one asked for', () => {
   expect(signed('No.Such').nsec.nextDomain).toBe('\0.no.such.cloud.example.com');
 });
 
+it.each(['DNSKEY', 'CDS', 'CDNSKEY'])('never denies the %s of the apex to a query for its alias', (type) => {
+  const { authority, signed, ask } = signedZone();
+  authority.names.setStatic(fullName('www'), [record('CNAME', ZONE.name)]);
+  expect(signed('www', type)).toMatchObject({ rcode: 'NOERROR', answer: ['www CNAME'], authority: [] });
+  expect(ask('www', type).authorities).toEqual([]);
+});
+
+it("hides neither a wildcard's addresses nor the static records beside them", () => {
+  const { authority, signed } = signedZone();
+  authority.names.setStatic(fullName('shop.wild'), [record('TXT', 'text')]);
+  for (const type of ['A', 'TXT']) expect(signed('shop.wild', type).answer).toEqual([`shop.wild ${type}`]);
+  for (const type of ['MX', 'DS', 'NSEC'])
+    expect(signed('shop.wild', type).nsec.rrtypes).toEqual(expect.arrayContaining(['A', 'TXT']));
+});
+
 it('gives NXDOMAIN again, and echoes the flag, to a query with CO', () => {
   const { signed, ask } = signedZone();
   const rcodes = ['no.such', 'dangling', 'down'].map((name) => signed(name, 'A', DO_AND_CO).rcode);

@@ -58,6 +58,7 @@ export const SHAPES: [string, string | number, string[], string[]][] = [
   ['dangling', 'A', ['dangling CNAME'], DENIAL('gone.away')],
   ['outward', 'CNAME', ['outward CNAME'], []],
   ['_acme-challenge.app', 'CNAME', ['_acme-challenge.app CNAME'], []],
+  ['_acme-challenge.x.wild', 'CNAME', ['_acme-challenge.x.wild CNAME'], []],
   ['down', 'A', [], DENIAL('down')],
   ['down', 'ANY', [], DENIAL('down')],
   ['wild', 'A', [], DENIAL('wild')],
