@@ -3,8 +3,6 @@
 export PATH := $(CURDIR)/.tools/bin:$(CURDIR)/.tools/conda/bin:$(PATH):/usr/sbin:/sbin
 TSX := node --import tsx
 INSTALLED := node_modules/.package-lock.json
-CORE_TESTS := test/model test/mappers test/strategies test/core test/peers/core test/architecture.test.ts \
-	--exclude test/mappers/real-crds.test.ts --exclude test/strategies/registry.test.ts
 
 .PHONY: help playground test test-core interop simulate lint bench build programs released clean
 
@@ -18,7 +16,7 @@ test: build programs released ## Run the tests, and list what had to be skipped
 	@npx vitest run --reporter=default --reporter=./test/support/skip-reporter.ts $(ARGS)
 
 test-core: $(INSTALLED) ## Test the pure core alone, in seconds
-	@npx vitest run --no-isolate $(CORE_TESTS) $(ARGS)
+	@npx vitest run --project core $(ARGS)
 
 interop: build programs ## Test beside real k8gb, k8gb-lite, k8s_crd and ExternalDNS, taken from PATH
 	@local-playground/lab/isolated.sh npx vitest run --config vitest.interop.config.ts $(ARGS)
