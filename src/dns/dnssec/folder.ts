@@ -3,7 +3,7 @@ import { readdir, readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Problem } from '../../model/problem.ts';
-import { isRevoked, type ZoneKey } from './key.ts';
+import { isKsk, isRevoked, type ZoneKey } from './key.ts';
 import { type KeyRefusal, MAX_KEY_FILE_BYTES, readKeyPair, readPublicKey, TOO_LARGE } from './key-file.ts';
 import { keyProblem } from './reasons.ts';
 
@@ -21,22 +21,22 @@ export type KeyFolder = {
   readonly keys: readonly ZoneKey[];
   /** The path of each key's files, without the ending. */
   readonly stems: ReadonlyMap<ZoneKey, string>;
-  /** One with no `zone` may concern any. */
-  readonly faults: readonly { readonly zone?: string; readonly problem: Problem }[];
+  /** One with no `zone` may concern any. `isZsk` is set where the public half says so. */
+  readonly faults: readonly { readonly zone?: string; readonly isZsk?: boolean; readonly problem: Problem }[];
 };
 
 /** Never rejects. */
 export async function readKeyFolder(dir: string): Promise<KeyFolder> {
   const faults: KeyFolder['faults'][number][] = [];
-  const refuse = (file: string, cause: string, zone?: string) =>
-    faults.push({ zone, problem: keyProblem('DnssecKeyInvalid', { file, cause }) });
+  const refuse = (file: string, cause: string, zone?: string, isZsk?: boolean) =>
+    faults.push({ zone, isZsk, problem: keyProblem('DnssecKeyInvalid', { file, cause }) });
   const names = await keyFileNames(dir).catch((error) => void refuse(dir, causeOf(error)));
   let keys: ZoneKey[] = [];
   const stems = new Map<ZoneKey, string>();
   for (const stem of new Set(names?.map((name) => join(dir, name.replace(ENDING, ''))))) {
     const key = await readStem(stem);
     if ('cause' in key) {
-      refuse(`${stem}.${key.half}`, key.cause, key.zone);
+      refuse(`${stem}.${key.half}`, key.cause, key.zone, key.isZsk);
       continue;
     }
     stems.set(key, stem);
@@ -68,11 +68,13 @@ async function keyFileNames(dir: string): Promise<string[]> {
   return names.sort();
 }
 
-async function readStem(stem: string): Promise<ZoneKey | KeyRefusal> {
+async function readStem(stem: string): Promise<ZoneKey | (KeyRefusal & { readonly isZsk?: boolean })> {
   const [publicText, privateText] = await Promise.all([readHalf(stem, 'key'), readHalf(stem, 'private')]);
   if (typeof publicText !== 'string') return publicText;
-  if (typeof privateText === 'string') return readKeyPair(publicText, privateText);
-  return { ...privateText, zone: readPublicKey(publicText).zone };
+  const key = typeof privateText === 'string' ? readKeyPair(publicText, privateText) : privateText;
+  if (!('cause' in key)) return key;
+  const known = readPublicKey(publicText);
+  return { ...key, zone: known.zone, isZsk: !('cause' in known) && !isKsk(known) };
 }
 
 async function readHalf(stem: string, half: KeyRefusal['half']): Promise<string | KeyRefusal> {

@@ -115,6 +115,9 @@ function judge(zone: string, dir: string, folder: FoundKeys, held: readonly Zone
   if (hasFaults && held.length === 0 && keys.length > 0 && !keys.some(isKsk)) {
     problems.push(keyProblem('DnssecNoKey.ksk', { zone }));
     keys = [];
+  } else if (held.length === 0 && lacksZsk(zone, folder, keys, now)) {
+    problems.push(keyProblem('DnssecNoKey.zsk', { zone }));
+    keys = [];
   } else if (keys.length === 0) problems.push(keyProblem('DnssecNoKey', { zone, dir }));
   const duties = dutiesAt(keys, now);
   const state = signingOf(duties);
@@ -128,6 +131,12 @@ function judge(zone: string, dir: string, folder: FoundKeys, held: readonly Zone
     return { ...duty, zone, flags, algorithm, publicKey, times, endsAt: endOf(key) };
   });
   return { keys, state, status: { zone, signing, keys: shown, nextChangeAt: nextChange(keys, now), endsAt, problems } };
+}
+
+/** A KSK that signed alone would publish a DNSKEY set without the ZSK, under which other replicas' answers are bogus. */
+function lacksZsk(zone: string, { faults }: FoundKeys, keys: readonly ZoneKey[], now: number): boolean {
+  if (!faults.some((fault) => fault.zone === zone && fault.isZsk)) return false;
+  return dutiesAt(keys, now).some(({ key, signsZone }) => signsZone && isKsk(key));
 }
 
 /** 0 for keys that cannot sign, 1 for those that can, and 2 if a KSK is among the signers. */

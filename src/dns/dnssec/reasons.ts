@@ -6,6 +6,10 @@ export const DNSSEC_REASONS = {
   DnssecNoKey: ['error', '{zone} must be signed, and {dir} has no usable key for it'],
   'DnssecNoKey.times': ['error', '{zone} must be signed, and none of its keys is both published and activated'],
   'DnssecNoKey.ksk': ['error', '{zone} has no KSK, and a file that cannot be used may hold it'],
+  'DnssecNoKey.zsk': [
+    'error',
+    '{zone} has no active ZSK, and other replicas may sign with the one that cannot be used',
+  ],
   DnssecKeyEnded: ['error', '{zone} has had no active key, or no active KSK, since {since}: add a successor'],
 } as const;
 

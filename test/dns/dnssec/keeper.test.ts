@@ -68,6 +68,8 @@ it.each([
   [{ a: { key: one.key } }, 'a.private cannot be used: it does not exist'],
   [{ a: { ...one, key: ' '.repeat(20_000) } }, 'a.key cannot be used: it is larger than 16 KiB'],
   [{ a: broken(one), z: zsk }, 'has no KSK'],
+  [{ a: one, z: broken(zsk) }, 'has no active ZSK'],
+  [{ a: one, z: { key: zsk.key } }, 'has no active ZSK'],
   [{ a: keyTexts('one', { days: { Activate: 1 } }) }, 'none of its keys is both published and activated'],
   [Object.fromEntries(Array.from({ length: 33 }, (_, at) => [at, keyTexts(`${at}`)])), 'more than 32 keys'],
 ])('starts unready with folder %#, says why, and recovers', async (pairs, why) => {
