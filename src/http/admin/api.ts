@@ -15,7 +15,32 @@ export type Page<Item> = {
   readonly total: number;
   /** Absent on the last page. */
   readonly continue?: string;
+  /** How many come before the first of `items`. It may be asked for, in place of `continue`. */
+  readonly offset?: number;
 };
+
+export type HostPage = Page<Host> & {
+  /** With `?search=`: the first few names that match it and that this cluster does not serve, each with why. */
+  readonly notServed?: readonly (Fault & { readonly host: string })[];
+};
+
+/** Something that an operator may want to do next. The command is safe to paste into a shell. */
+export type NextStep = { readonly label: string; readonly command: string };
+
+/** How many answers this replica has given with a member in them. */
+export type AnswerCount = { readonly total: number; readonly lastMinute: number };
+
+/** What becomes of a host when a cluster is lost or drained. `stranded`: it, or some of its clients, has no member left. */
+export type Effect = 'unchanged' | 'moved' | 'stranded';
+
+/** Counts of hosts. `/api/v1/hosts?effect=` lists them, with `drained=TAG` or `without=TAG`. */
+export type ImpactCounts = Readonly<Record<Effect, number>> & {
+  /** The moved ones, by the members that would then answer. Largest first. */
+  readonly destinations: readonly { readonly to: readonly string[]; readonly count: number }[];
+};
+
+/** `/api/v1/impact?cluster=TAG`. */
+export type Impact = { readonly cluster: string; readonly drain: ImpactCounts; readonly loss: ImpactCounts };
 
 export type RouteProblem = {
   /** A route, or a static DNSEndpoint. */
@@ -81,7 +106,7 @@ export type Host = {
   /** Absent when there are none. */
   readonly holds?: readonly HoldJson[];
   /** In the list, with `?without=` or `?drained=`: its answer in that case. */
-  readonly supposed?: Omit<OutcomeJson, 'rule'>;
+  readonly supposed?: Omit<OutcomeJson, 'rule'> & { readonly effect?: Effect };
 };
 
 export type GeoRuleJson = {
@@ -162,8 +187,14 @@ export type HostDetail = Host & {
   readonly changes: readonly HostChange[];
   /** With `?without=`. */
   readonly without?: OutcomeJson & { readonly lost: readonly string[] };
-  /** With `?client=`; after `without`, when both are given. */
+  /** With `?drained=`, and then with `without` too. */
+  readonly drained?: OutcomeJson & { readonly clusters: readonly string[] };
+  /** With `?client=`; after `without` and `drained`, when they are given. */
   readonly client?: ClientJson;
+  /** By member. Absent when the built-in responder is off. */
+  readonly answers?: Readonly<Record<string, AnswerCount>>;
+  /** Most pressing first. */
+  readonly next?: readonly NextStep[];
 };
 
 export type Transition = {
@@ -173,12 +204,20 @@ export type Transition = {
   readonly reason: string;
   /** The clusters whose Standing changed with it. None when the Policy or an address did. */
   readonly causes: readonly { readonly tag: string; readonly reason: string }[];
+  /** The state in which it left the host. A host can go Down and keep its answer. */
+  readonly state?: HostCondition;
 };
 
 export type HostChange = Transition & { readonly at: string; readonly detail?: string };
 
 /** Hosts that changed alike within a few seconds. `hosts` names the first few of `count`. */
-export type Change = Transition & { readonly at: string; readonly count: number; readonly hosts: readonly string[] };
+export type Change = Transition & {
+  readonly at: string;
+  readonly count: number;
+  readonly hosts: readonly string[];
+  /** `/api/v1/hosts?change=ID` lists them all. Absent once this replica no longer remembers them. */
+  readonly id?: string;
+};
 
 export type Fault = { readonly reason: string; readonly message: string };
 
@@ -240,6 +279,17 @@ export type DnssecKeyJson = {
   readonly times: Readonly<Record<string, string>>;
 };
 
+export type ClusterInFleet = {
+  readonly tag: string;
+  /** For how many hosts it is eligible, and for how many it is in the answer. */
+  readonly eligible: number;
+  readonly serving: number;
+  /** Absent unless it is drained for some host, or some drain in force names it. `orders` gives the first few. */
+  readonly drained?: { readonly hosts: number; readonly orders: readonly OrderJson[] };
+  /** Most pressing first. */
+  readonly next?: readonly NextStep[];
+};
+
 export type Cluster = {
   readonly tag: string;
   readonly version: string;
@@ -262,8 +312,8 @@ export type Cluster = {
   readonly problems: { readonly errors: number; readonly warnings: number };
   /** Absent from a controller that knows nothing of orders. */
   readonly orders?: { readonly inForce: number };
-  /** Every cluster, this one too: for how many hosts it is eligible, and for how many it is in the answer. */
-  readonly clusters: readonly { readonly tag: string; readonly eligible: number; readonly serving: number }[];
+  /** Every cluster, this one too. */
+  readonly clusters: readonly ClusterInFleet[];
   readonly zones: readonly ZoneJson[];
   readonly parentServers: readonly string[];
   readonly delegationProvider: string;
