@@ -35,8 +35,8 @@ describe('the manual', () => {
     const tables = modules.flatMap((exports) => Object.entries(exports).filter(([name]) => name.endsWith('_REASONS')));
     const rows = tables.flatMap(([, table]) =>
       Array.isArray(table)
-        ? table.map((code) => `| \`${code}\` |`)
-        : Object.entries(table).map(([key, severity]) => `| \`${key.split('.')[0]}\` | ${[severity].flat()[0]} |`),
+        ? table.map((code) => `\n- \`${code}\`: `)
+        : Object.entries(table).map(([key, severity]) => `\n- \`${key.split('.')[0]}\` (${[severity].flat()[0]}): `),
     );
     expect(rows.length).toBeGreaterThan(100);
     expect(rows.filter((row) => !read('docs/reason-codes.md').includes(row))).toEqual([]);
