@@ -1,11 +1,13 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { createServer, type IncomingMessage } from 'node:http';
+import { hostname } from 'node:os';
 import { extname } from 'node:path';
 import type { HostPort } from '../../model/addresses.ts';
 import { type Log, messageOf } from '../../model/log.ts';
 import { HTTP_TIMEOUTS, limitConnections, listen } from '../../runtime/listen.ts';
 import type { Metrics } from '../metrics/metrics.ts';
 import { API_PREFIX, jsonRoutes } from './json-routes.ts';
+import { REPLICA_HEADER, WRONG_REPLICA } from './page/replica.ts';
 import { HttpError } from './request.ts';
 import type { Sources } from './sources.ts';
 
@@ -43,11 +45,17 @@ const HEADERS = {
 /** Serves health checks, metrics, the JSON routes and the status page. Nothing it serves changes anything. */
 export async function startAdmin(options: AdminOptions): Promise<Admin> {
   const reply = replier(options);
+  const machine = encodeURIComponent(hostname());
   const server = createServer(HTTP_TIMEOUTS, async (request, response) => {
-    const { status, type, body, headers } = await reply(request).catch((error) => refusal(error, options.log));
+    // A replica that is starting gives no name, so that no page follows it.
+    const name = options.view.phase === 'ready' ? `${machine}:${request.socket.localPort}` : undefined;
+    const wanted = request.headers[REPLICA_HEADER];
+    const { status, type, body, headers } =
+      wanted && wanted !== name ? wrongReplica() : await reply(request).catch((error) => refusal(error, options.log));
     response.writeHead(status, {
       ...HEADERS,
       ...headers,
+      ...(name && { [REPLICA_HEADER]: name }),
       'content-type': type,
       'content-length': Buffer.byteLength(body),
     });
@@ -93,6 +101,12 @@ function check(passes: boolean, otherwise: string): Reply {
 
 function json(status: number, value: unknown): Reply {
   return { status, type: 'application/json', body: `${JSON.stringify(value)}\n` };
+}
+
+/** A Service draws a replica for each connection, so asking again helps only on a new one. */
+function wrongReplica(): Reply {
+  const { body } = new HttpError(WRONG_REPLICA, 'WrongReplica', `${REPLICA_HEADER} names another replica; ask again`);
+  return { ...json(body.code, body), headers: { connection: 'close' } };
 }
 
 function refusal(error: unknown, log: Log): Reply {
