@@ -1,4 +1,5 @@
 # The keys under k8gb, infoblox, extdns, coredns, tracing, istio, gatewayapi and openshift are k8gb's.
+# values.schema.json has the further keys of k8gb's and ExternalDNS's charts that are accepted.
 
 global:
   imagePullSecrets: []
@@ -81,11 +82,13 @@ serviceAccount:
   annotations: {}
 # A volume source for the snapshot (STATE_DIR). By default an emptyDir, which outlives a container but not its pod.
 # One that outlives the pod needs replicas: 1. For example: { persistentVolumeClaim: { claimName: gslb-lite } }
+# With settings.STATE_DIR the chart adds no volume: mount your own, or set it to "" for no snapshot.
 stateVolume: {}
 extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
-# Further containers for the controller's pod, as Kubernetes takes them. While one is not ready, the pod gets no queries.
+# Further containers for the controller's pod, as Kubernetes takes them: give each its own securityContext.
+# Your init containers run before the chart's. While one container is not ready, the pod gets no queries.
 initContainers: []
 extraContainers: []
 
@@ -132,11 +135,13 @@ dnssec:
 
 geoip:
   # A volume source that holds a MaxMind-format database. For example: { persistentVolumeClaim: { claimName: geoip } }
-  # A download goes there too, and by default to an emptyDir.
+  # A download goes there too, and by default to an emptyDir. A claim that all replicas can write keeps the file
+  # through a source's outage when pods are replaced.
   volume: {}
   file: geoip.mmdb
   fields: []
-  # Downloads from MaxMind with its own program.
+  # Downloads from MaxMind with its own program. A failure is tried again after 10 minutes. To do without this image,
+  # put MaxMind's download link, with your account ID and licence key as its login, in download.existingSecret.
   geoipupdate:
     # A Secret that holds GEOIPUPDATE_ACCOUNT_ID and GEOIPUPDATE_LICENSE_KEY.
     existingSecret: ""
@@ -144,17 +149,20 @@ geoip:
     image:
       repository: ghcr.io/maxmind/geoipupdate
       tag: v7.1.1
-  # Downloads from any URL: a .mmdb file, plain, in gzip or in a tar.gz.
+  # Downloads from any URL: a .mmdb file, plain, in gzip or as the only one in a tar.gz.
+  # A failure is tried again after 10 s, doubling up to an hour.
   download:
     url: ""
     # Instead of url, for one that has a login or a query: a Secret that holds it.
     existingSecret: ""
     secretKey: GEOIP_URL
+    # Both packed and unpacked.
     maxMegabytes: 256
   refreshHours: 24
   # How long a new pod waits for its first download before it starts without.
   firstDownloadSeconds: 20
-  # These three are for the containers that download. The database is read into memory to be checked.
+  # These three are for the containers that download, as for a proxy or a private authority.
+  # The database is read into memory to be checked.
   env: []
   extraVolumeMounts: []
   resources:
@@ -205,9 +213,11 @@ extdns:
   image:
     repository: registry.k8s.io/external-dns/external-dns
     tag: v0.21.0
-  # By default k8gb-<tag> and k8gb-<tag>-. Changing either orphans the records that exist.
+  # By default k8gb-<tag> and k8gb-<tag>-. Changing either orphans the records that exist, so copy the TXT records to
+  # their new names first. <GEOTAG> in either becomes the cluster's tag.
   txtOwnerId: ""
-  # false is no prefix at all, as k8gb-lite has it.
+  # false is no prefix at all, as k8gb-lite has it. A TXT record's first label may have 63 characters;
+  # a prefix that ends in a dot, such as "eu.", is a label of its own.
   txtPrefix: ""
   # By default the parent zones.
   domainFilters: []
@@ -215,6 +225,7 @@ extdns:
   logLevel: info
   policy: sync
   # Required: provider.name, such as aws, azure, google, cloudflare or rfc2136.
+  # provider.webhook and the keys below work as in ExternalDNS's own chart.
   env: []
   # Further flags, as a list or a map.
   extraArgs:
@@ -222,6 +233,7 @@ extdns:
   extraVolumeMounts: []
   serviceAccount:
     create: true
+    # By default gslb-lite-external-dns.
     name: ""
     annotations: {}
     labels: {}
@@ -247,6 +259,8 @@ openshift:
   # Also leaves the choice of user to OpenShift.
   enabled: false
 
+# It leaves kube-system out, and is called only for objects with a k8gb.io/ annotation and, with the guard, for deletions.
+# If an upgrade on AKS reports a conflict over its namespace selector, add --force-conflicts once.
 webhook:
   enabled: false
   port: 9443
@@ -264,14 +278,19 @@ webhook:
 networkPolicy:
   enabled: false
   # Who may reach each port, as NetworkPolicy peers. An empty list admits everyone. DNS is always open.
+  # Add the API server's addresses here: status, explain and doctor come through it.
   statusFrom:
     - podSelector: {}
     - namespaceSelector:
         matchLabels:
           kubernetes.io/metadata.name: monitoring
+  # The other clusters' egress addresses.
   linkFrom: []
+  # The API server's addresses.
   webhookFrom: []
-  # Egress rules. An empty list leaves egress open.
+  # Egress rules. An empty list leaves egress open. Rules must allow the API server, the parent's name servers, the peers,
+  # probed addresses, and Infoblox or the trace collector if used. A GeoIP download needs the cluster's DNS, its source,
+  # and any host that the source redirects to, as MaxMind does.
   egress: []
 
 prometheusRule:

@@ -1,6 +1,14 @@
 // The peer link's frames: one line of JSON each. The dialler subscribes and the listener streams.
 // Unknown fields and frame types are skipped, so a later release may add some without a new version. The first
 // release skips only fields, so version 1 has no further frame.
+//
+// The dialler sends `hello`, and gets `welcome` or `refuse`. From version 2, `orders` and `records` come next, if there
+// are any, so that a starting replica has them before the peer counts as heard. Then `snapshot`, `facts` and `synced`
+// give every host, and the dialler swaps them in whole. Later `facts` are changes: a slow reader gets only the last word
+// on each host. `heartbeat` names the clusters that the listener hears first-hand, and `relay` asks for one's stream.
+// `ping` shows that the dialler is still there. timing.ts has the intervals.
+//
+// A frame that breaks the protocol ends the connection. A Policy or Standing that is not valid affects only its hosts.
 import * as z from 'zod/mini';
 import { parseJson, tagSchema as tag } from '../../model/schemas.ts';
 
