@@ -8,17 +8,19 @@ import { DNS_ENDPOINT_CRD, looseCrd } from '../../local-playground/lab/crds.ts';
 import { addressesOf } from '../../local-playground/lab/dns.ts';
 import { Lab } from '../../local-playground/lab/lab.ts';
 import { endpointSlice, ingress, namespace, service } from '../../local-playground/lab/objects.ts';
+import { freePort } from '../../local-playground/lab/ports.ts';
 import type { LabProcess } from '../../local-playground/lab/process.ts';
-import { program, REPOSITORY } from '../../local-playground/lab/programs.ts';
+import { program } from '../../local-playground/lab/programs.ts';
+import { WebServer } from '../../local-playground/lab/site.ts';
 import { MAPPERS } from '../../src/mappers/registry.ts';
 import { kindId } from '../../src/model/object.ts';
 import { selfSigned } from '../support/certificate.ts';
+import { codeBlock } from '../support/manual.ts';
 import { describeWith } from '../support/requires.ts';
 import { eventually } from '../support/wait.ts';
 import { CHART, run, valuesFile } from './helm.ts';
 import { type PodPorts, podOf, podPorts, reference } from './pod.ts';
 
-const GUIDE = readFileSync(join(REPOSITORY, 'docs/getting-started.md'), 'utf8');
 const HOST = 'app.cloud.example.com';
 const ADDRESSES = { eu: '127.0.1.1', us: '127.0.2.1' };
 const STEP_TIMEOUT_MS = 240_000;
@@ -28,13 +30,7 @@ const DEPLOYMENT = reference('apps/v1', 'Deployment', 'gslb-lite');
 const dnsEndpoint = (name, where) => reference('externaldns.k8s.io/v1alpha1', 'DNSEndpoint', name, where);
 const DELEGATION = dnsEndpoint('k8gb-ns-extdns-cloud-example-com', 'k8gb');
 
-/** The guide's code block that holds this text. */
-function block(text: string): string {
-  const blocks = [...GUIDE.matchAll(/^```\w+\n(.*?)^```/gms)].map(([, body]) => body);
-  const matching = blocks.filter((body) => body.includes(text));
-  expect(matching, text).toHaveLength(1);
-  return matching[0];
-}
+const block = (text: string) => codeBlock('getting-started.md', text);
 
 /** Every kind that the chart's default rights cover, and that is not built in. */
 function routeCrds() {
@@ -63,6 +59,7 @@ describeWith(['kube-apiserver', 'helm', 'kubectl', 'openssl'], 'the chart on rea
     const network = {
       PEER_ADDRESSES: `${peer}=127.0.0.1:${ports[peer].dns}`,
       PEER_LINK_ADDRESSES: `${peer}=127.0.0.1:${ports[peer].link}`,
+      PROBE_ALLOW_CIDRS: '127.0.0.0/8',
     };
     await pods[tag]?.kill();
     pods[tag] = await podOf(lab, apis[tag], await apis[tag].client.get(DEPLOYMENT), ports[tag], network);
@@ -126,7 +123,14 @@ describeWith(['kube-apiserver', 'helm', 'kubectl', 'openssl'], 'the chart on rea
   });
 
   step("fails over with the Deployment's own settings, and is refused nothing", async () => {
-    writeFileSync(inLab('app.yaml'), block('kind: Ingress'));
+    // Port 80 needs root, so the probe goes to another.
+    const port = await freePort();
+    const ingresses = Object.entries(ADDRESSES).map(([tag, address]) => new WebServer({ tag, address }, port));
+    for (const server of ingresses) {
+      await server.start();
+      lab.defer(() => server.stop());
+    }
+    writeFileSync(inLab('app.yaml'), block('kind: Ingress').replace('probe: http:80/', `probe: http:${port}/`));
     await shell(block('apply -f app.yaml'));
     for (const [tag, { client }] of Object.entries(apis)) {
       await client.apply(service({ name: 'app' }), endpointSlice({ name: 'app' }));
@@ -137,6 +141,10 @@ describeWith(['kube-apiserver', 'helm', 'kubectl', 'openssl'], 'the chart on rea
     await shell(block('gslb-lite drain'));
     await expectServedBy('us');
     await shell(block('gslb-lite undrain'));
+    await expectServedBy('eu');
+    await ingresses[0].stop();
+    await expectServedBy('us');
+    await ingresses[0].start();
     await expectServedBy('eu');
     await apis.eu.client.apply(endpointSlice({ name: 'app', ready: false }));
     await expectServedBy('us');
