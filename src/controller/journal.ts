@@ -1,4 +1,4 @@
-import { reasonOf } from '../core/health/condition.ts';
+import { isDown, reasonOf } from '../core/health/condition.ts';
 import { isEndedBy } from '../core/holds/merge.ts';
 import { subjectsOf } from '../core/orders/subjects.ts';
 import { nameOf } from '../core/orders/words.ts';
@@ -62,6 +62,8 @@ export function keepJournal(view: ReconcilerView, log: Log, orders?: OrderView):
       logHolds(after, before?.holds);
       if (!sameJson(before?.decision.answer, after?.decision.answer))
         log.info(fieldsOf(host, before, after), 'answer changed');
+      else if (before && after && isDown(before) !== isDown(after))
+        log.info(fieldsOf(host, before, after), isDown(after) ? 'host down, answer kept' : 'host up again');
     }
   });
 }

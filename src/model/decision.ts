@@ -69,6 +69,12 @@ export type Decision = {
 export const HOST_STATES = ['Down', 'FailedOver', 'Degraded', 'Pending', 'Healthy'] as const;
 export type HostCondition = (typeof HOST_STATES)[number];
 
+/**
+ * What becomes of a host when a member is lost or drained. `stranded`: the host, or the clients of a `stop` rule, would
+ * have no member left, whatever is answered then.
+ */
+export type Effect = 'unchanged' | 'moved' | 'stranded';
+
 export function clustersOf(answer: Answer): readonly ClusterAddresses[] {
   return 'clusters' in answer ? answer.clusters : [];
 }

@@ -70,6 +70,8 @@ export type ClusterStanding = {
   readonly tag: string;
   readonly standing: Standing;
   readonly heard: Heard;
+  /** A silent peer's last word was `NotAdvertised` by a poll, which leaves open whether it has a route. */
+  readonly polled?: true;
   /** The peer that relays it. */
   readonly via?: string;
   /** Present when the cluster is known to hold the host: polling cannot tell. */

@@ -13,14 +13,19 @@ import { isEligible } from '../../strategies/decide.ts';
 import { plainAnswer } from './plain-answer.ts';
 
 /** An expired Standing still says what was last heard, which is no longer believed. */
-export function reasonOf({ standing, heard }: ClusterStanding): StandingReason {
-  return heard === 'expired' ? 'PeerSilent' : standing.reason;
+export function reasonOf(member: ClusterStanding): StandingReason {
+  return member.heard === 'expired' && hasRoute(member) !== false ? 'PeerSilent' : member.standing.reason;
 }
 
-/** Undefined when it cannot be told: to a poll, a host that is down looks like one that is not there. */
-export function hasRoute({ standing, heard, policy }: ClusterStanding): boolean | undefined {
+/**
+ * Undefined when it cannot be told: to a poll, a host that is down looks like one that is not there. A silent peer is
+ * taken at its last word.
+ */
+export function hasRoute({ standing, heard, policy, polled }: ClusterStanding): boolean | undefined {
   if (heard === 'local' || heard === 'external' || policy !== undefined || standing.eligible) return true;
-  return standing.reason === 'NotAdvertised' && (heard === 'link' || heard === 'relay') ? false : undefined;
+  if (standing.reason !== 'NotAdvertised') return undefined;
+  if (heard === 'link' || heard === 'relay') return false;
+  return (heard === 'held' || heard === 'expired') && !polled && standing.addresses.length === 0 ? false : undefined;
 }
 
 /** The reasons that settle a host's state by themselves. With any other, the clusters do. */
@@ -34,14 +39,20 @@ const CONDITIONS: Partial<Record<DecisionReason, HostCondition>> = {
   Standby: 'FailedOver',
 };
 
-export function conditionOf({ decision, clusters }: HostState): HostCondition {
+export function conditionOf(state: HostState): HostCondition {
+  const { decision, clusters } = state;
+  if (isDown(state)) return 'Down';
   return (
     CONDITIONS[decision.reason] ?? (clusters.some(isOut) || strandsClients(decision.answer) ? 'Degraded' : 'Healthy')
   );
 }
 
-export function isDown({ reason }: Decision): boolean {
-  return CONDITIONS[reason] === 'Down';
+/** Also while the strategy chooses, as a last resort, among members that have been silent for too long. */
+export function isDown({ decision, clusters }: Pick<HostState, 'decision' | 'clusters'>): boolean {
+  if (CONDITIONS[decision.reason] === 'Down') return true;
+  const serving = clustersOf(decision.answer);
+  const isSilent = (tag: string) => clusters.some((member) => member.tag === tag && member.heard === 'expired');
+  return serving.length > 0 && !isPending(decision) && serving.every(({ tag }) => isSilent(tag));
 }
 
 export function isPending({ reason }: Decision): boolean {

@@ -1,12 +1,13 @@
 // What a failback would do to one host, by the code that makes the real Decisions.
 import type { Decision } from '../../model/decision.ts';
-import { EVERYTHING, type Subject } from '../../model/order.ts';
+import type { Subject } from '../../model/order.ts';
 import type { ClusterStanding } from '../../model/standing.ts';
 import type { HostState } from '../../model/state.ts';
 import { isEligible } from '../../strategies/decide.ts';
 import { alone, groupKey, judgeGroup, ledBy, together } from '../health/group.ts';
 import { decisionFor } from '../reconciler/decision.ts';
 import { withDrains } from './apply.ts';
+import { orderCommand } from './commands.ts';
 import { covering, type OrderIndex } from './subjects.ts';
 
 /** The narrowest subject whose failback keeps the host with its group. */
@@ -52,8 +53,6 @@ function unheld({ barred: _, ...member }: ClusterStanding): ClusterStanding {
   return { ...member, standing: { ...member.standing, eligible: true, reason: 'Healthy' } };
 }
 
-/** A wildcard is quoted. No subject that covers a host has a quotation mark. */
 export function failbackCommand(subject: Subject, cluster: string): string {
-  const word = subject === EVERYTHING ? '--all' : subject.replace(/^host\//, '');
-  return `gslb-lite failback ${/^[\w./-]+$/.test(word) ? word : `'${word}'`} --cluster ${cluster}`;
+  return orderCommand('failback', subject, '--cluster', cluster);
 }

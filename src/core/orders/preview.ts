@@ -51,23 +51,6 @@ export type Foresight = {
 };
 
 type Viewed = Pick<ReconcilerView, 'hosts' | 'routes'>;
-type Supposed = { readonly without?: readonly string[]; readonly drained?: readonly string[] };
-
-/** The host's Decision if the members `without` had failed, and those `drained` were drained. */
-export function decideWith(state: HostState, { without = [], drained = [] }: Supposed): Decision {
-  // What is supposed befalls all of a group's hosts, so it holds together while one of its whole members is left.
-  const isLeft = (member: ClusterStanding) => isEligible(member) && ![...without, ...drained].includes(member.tag);
-  const members = (!state.policy.group || state.clusters.some(isLeft) ? state.clusters : alone(state.clusters)).map(
-    (member) => {
-      if (drained.includes(member.tag)) return asDrained(member);
-      if (!without.includes(member.tag)) return member;
-      const reason = member.standing.reason === 'Drained' ? 'Drained' : 'PeerSilent';
-      return { ...member, standing: { ...member.standing, eligible: false, reason } } as const;
-    },
-  );
-  const order = state.orders?.find((each) => each.kind === 'shift');
-  return decisionFor(state, state.policy, waived(members), state.decision, order && { order, done: state.rampDone });
-}
 
 /** By `groupKey`. */
 export function groupsIn(hosts: Iterable<HostState>): ReadonlyMap<string | undefined, readonly HostState[]> {
@@ -135,7 +118,7 @@ export function previewOrder(
     if (!sameJson(decision.answer, next.answer)) count(entryOf(moves, `${from} ${to}`, { from, to }), host);
     if (!isCovered(state)) continue;
 
-    const present = isDown(decision) ? undefined : sharesOf(decision.answer);
+    const present = isDown(state) ? undefined : sharesOf(decision.answer);
     const own = present && Object.fromEntries(present);
     shares = covered.count === 0 || sameJson(shares, own) ? own : undefined;
     count(covered, host);
@@ -234,12 +217,12 @@ function decisionAfter(
   return decisionFor(state, ledBy(state.policy, verdict), members, state.decision, shifting);
 }
 
-function asDrained(member: ClusterStanding): ClusterStanding {
+export function asDrained(member: ClusterStanding): ClusterStanding {
   return { ...member, standing: ineligible('Drained', member.standing.addresses, 'supposed') };
 }
 
 /** A failback delay ends when no other member is eligible. */
-function waived(members: readonly ClusterStanding[]): readonly ClusterStanding[] {
+export function waived(members: readonly ClusterStanding[]): readonly ClusterStanding[] {
   if (members.some(isEligible)) return members;
   return members.map((member) =>
     member.standing.reason === 'FailbackDelay'

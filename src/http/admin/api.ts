@@ -1,10 +1,10 @@
 // The JSON under /api/v1. Users' scripts rely on it, so it has types of its own and does not follow the model's:
 // fields and values may be added, but none is renamed or removed. Times are RFC 3339, in UTC.
 
-import type { HostCondition } from '../../model/decision.ts';
+import type { Effect, HostCondition } from '../../model/decision.ts';
 import type { HoldJson, OrderJson } from './orders-api.ts';
 
-export type { HostCondition };
+export type { Effect, HostCondition };
 
 export const DEFAULT_PAGE_SIZE = 100;
 export const MAX_PAGE_SIZE = 500;
@@ -30,11 +30,10 @@ export type NextStep = { readonly label: string; readonly command: string };
 /** How many answers this replica has given with a member in them. */
 export type AnswerCount = { readonly total: number; readonly lastMinute: number };
 
-/** What becomes of a host when a cluster is lost or drained. `stranded`: it, or some of its clients, has no member left. */
-export type Effect = 'unchanged' | 'moved' | 'stranded';
-
 /** Counts of hosts. `/api/v1/hosts?effect=` lists them, with `drained=TAG` or `without=TAG`. */
 export type ImpactCounts = Readonly<Record<Effect, number>> & {
+  /** The stranded ones whose clients would get no address: no fallback, and no last known one. */
+  readonly unanswered?: number;
   /** The moved ones, by the members that would then answer. Largest first. */
   readonly destinations: readonly { readonly to: readonly string[]; readonly count: number }[];
 };

@@ -3,12 +3,17 @@ import { dsText, isKsk, keyTag } from '../../dns/dnssec/key.ts';
 import { formatHostPort } from '../../model/addresses.ts';
 import { CONFIG_MAP, DRAIN_CONFIG_MAP } from '../../model/kinds/drain.ts';
 import { nameServerName, type Zone } from '../../model/names.ts';
+import { EVERYTHING } from '../../model/order.ts';
 import { STALE_MS } from '../../model/time.ts';
 import type { PeerStatus } from '../../peers/status.ts';
 import { packageVersion } from '../../runtime/version.ts';
-import { type Cluster, type DnssecJson, type PeerJson, timestamp, type ZoneJson } from './api.ts';
+import { type Cluster, type ClusterInFleet, type DnssecJson, type PeerJson, timestamp, type ZoneJson } from './api.ts';
+import { clusterSteps } from './next-steps.ts';
+import { orderJson } from './order-json.ts';
 import type { Sources } from './sources.ts';
-import type { Survey } from './survey.ts';
+import type { Survey, SurveyedCluster } from './survey.ts';
+
+const DRAINS_NAMED = 10;
 
 export function clusterJson(sources: Sources, { counts }: Survey): Cluster {
   const { settings, source, view } = sources;
@@ -31,6 +36,7 @@ export function clusterJson(sources: Sources, { counts }: Survey): Cluster {
     snapshot: snapshot && { ...snapshot, at: timestamp(snapshot.at) },
     dns: sources.dns,
     ...counts,
+    clusters: counts.clusters.map((cluster) => clusterInFleet(sources, cluster)),
     orders: sources.orders && { inForce: sources.orders.inForce().length },
     zones: settings.zones.map((zone) => zoneJson(sources, zone, tags)),
     parentServers: settings.parentServers.map(formatHostPort),
@@ -40,6 +46,27 @@ export function clusterJson(sources: Sources, { counts }: Survey): Cluster {
     peerDnsPort: settings.peers.dnsPort,
     peerLink: link ? (link.required ? 'required' : 'optional') : 'off',
     watches: source.kinds().map(({ kind, state, version, detail }) => ({ kind, state, version, detail })),
+  };
+}
+
+function clusterInFleet({ settings, source, orders, peers }: Sources, cluster: SurveyedCluster): ClusterInFleet {
+  const { tag, eligible, serving, drained, held } = cluster;
+  const naming = (orders?.inForce() ?? [])
+    .filter((order) =>
+      order.kind === 'shift' ? order.shares.some((share) => share.tag === tag) : order.cluster === tag,
+    )
+    .sort((a, b) => Number(b.subject === EVERYTHING) - Number(a.subject === EVERYTHING));
+  const drains = naming.filter(({ kind }) => kind === 'drain');
+  const shifts = naming.filter(({ kind }) => kind === 'shift');
+  const peer = peers().find((each) => each.tag === tag);
+  const troubled = tag === settings.tag ? source.staleMs() >= STALE_MS : peer?.state !== 'up' || Boolean(peer.error);
+  const named = drains.slice(0, DRAINS_NAMED).map(orderJson);
+  return {
+    tag,
+    eligible,
+    serving,
+    drained: drained > 0 || drains.length > 0 ? { hosts: drained, orders: named } : undefined,
+    next: clusterSteps(tag, { orders: [...drains, ...shifts], troubled, held: held > 0 }),
   };
 }
 

@@ -8,6 +8,7 @@ import { compareText } from '../../model/collections.ts';
 import { isHost, LOCAL_TARGETS_PREFIX, MAX_NAME_LENGTH, normalizeName, zoneOf } from '../../model/names.ts';
 import type { HostState } from '../../model/state.ts';
 import { inSlices } from '../../runtime/slices.ts';
+import type { Fault } from './api.ts';
 import { staticFault, whyNotServed } from './not-served.ts';
 import { HttpError } from './request.ts';
 import type { Sources } from './sources.ts';
@@ -23,17 +24,22 @@ export async function findHost(sources: Sources, text: string): Promise<HostStat
   if (!isHost(name)) {
     throw new HttpError(400, 'InvalidName', `"${text.slice(0, MAX_NAME_LENGTH)}" is not a DNS name`);
   }
-  const { hosts } = sources.view;
-  const exact = hosts.get(name);
+  const found = await lookUpHost(sources, name);
+  if ('host' in found) return found;
+  const { reason, message } = found;
+  const suggestions = await nearestHosts(sources.view.hosts.keys(), name);
+  const hint = suggestions.length > 0 ? `. Did you mean ${suggestions.join(' or ')}?` : '';
+  throw new HttpError(404, reason, message + hint, suggestions);
+}
+
+/** As `findHost`, for a name that is known to be well formed. */
+export async function lookUpHost(sources: Sources, name: string): Promise<HostState | Fault> {
+  const exact = sources.view.hosts.get(name);
   if (exact) return exact;
   const mayBeStatic = zoneOf(name, sources.settings.zones) && !name.startsWith(LOCAL_TARGETS_PREFIX);
   const statics = mayBeStatic ? await readStatics(sources) : undefined;
   const wildcard = await coveringWildcard(sources, statics, name);
-  if (wildcard) return wildcard;
-  const { reason, message } = (statics && staticFault(statics, name)) ?? (await whyNotServed(sources, name));
-  const suggestions = await nearestHosts(hosts.keys(), name);
-  const hint = suggestions.length > 0 ? `. Did you mean ${suggestions.join(' or ')}?` : '';
-  throw new HttpError(404, reason, message + hint, suggestions);
+  return wildcard ?? (statics && staticFault(statics, name)) ?? whyNotServed(sources, name);
 }
 
 /** Asks a table like the responder's, whose own is in another thread, or absent behind CoreDNS. */

@@ -1,4 +1,4 @@
-import { isPending, reasonOf, servingTags } from '../../core/health/condition.ts';
+import { conditionOf, isDown, isPending, reasonOf, servingTags } from '../../core/health/condition.ts';
 import { sameJson } from '../../model/collections.ts';
 import type { ClusterStanding } from '../../model/standing.ts';
 import type { HostState, ReconcilerView } from '../../model/state.ts';
@@ -9,17 +9,26 @@ const CHANGES_PER_HOST = 5;
 const EPISODES = 200;
 const EPISODE_MS = 5000;
 const HOSTS_NAMED = 10;
+/** Over all episodes. Past it the oldest keep only their first few names. */
+const HOSTS_REMEMBERED = 100_000;
 
 /** Losing a region changes every answer in the same way. That is one episode, and its hosts share its Transition. */
-type Episode = { readonly at: number; readonly transition: Transition; readonly hosts: Set<string>; count: number };
+type Episode = {
+  readonly id: string;
+  readonly at: number;
+  readonly transition: Transition;
+  hosts: Set<string>;
+  count: number;
+};
 type PastChange = { readonly at: number; readonly transition: Transition; readonly detail: string | undefined };
 type HostHistory = { changes: readonly PastChange[]; readonly since: Record<string, number> };
 
-/** The changes of answer that this replica has seen since it became ready. Its size is bounded for each host. */
+/** The changes of answer, and falls to Down and returns, that this replica has seen since it became ready. Its size is bounded for each host. */
 export class History {
   readonly #clock: Clock;
   readonly #hosts = new Map<string, HostHistory>();
   readonly #episodes: Episode[] = [];
+  #started = 0;
 
   constructor(view: ReconcilerView, clock: Clock) {
     this.#clock = clock;
@@ -32,12 +41,19 @@ export class History {
 
   /** Newest first. */
   changes(): Change[] {
-    return this.#episodes.toReversed().map(({ at, transition, count, hosts }) => ({
+    return this.#episodes.toReversed().map(({ id, at, transition, count, hosts }) => ({
+      id: hosts.size === count ? id : undefined,
       at: timestamp(at),
       ...transition,
       count,
-      hosts: [...hosts].sort(),
+      hosts: firstOf(hosts).sort(),
     }));
+  }
+
+  /** Undefined for a change that is not, or no longer, remembered whole. */
+  hostsOf(id: string): ReadonlySet<string> | undefined {
+    const episode = this.#episodes.find((each) => each.id === id);
+    return episode?.hosts.size === episode?.count ? episode?.hosts : undefined;
   }
 
   /** Newest first. */
@@ -57,7 +73,7 @@ export class History {
       const earlier = counterpart(before, cluster, at);
       return !earlier || reasonOf(earlier) !== reasonOf(cluster);
     });
-    const changed = !sameJson(before.decision.answer, after.decision.answer);
+    const changed = !sameJson(before.decision.answer, after.decision.answer) || isDown(before) !== isDown(after);
     if (moved.length === 0 && !changed) return;
 
     const at = this.#clock.now();
@@ -72,6 +88,7 @@ export class History {
       from: servingTags(before.decision.answer),
       to: servingTags(after.decision.answer),
       reason: after.decision.reason,
+      state: conditionOf(after),
       causes: [
         ...moved.map((cluster) => ({ tag: cluster.tag, reason: reasonOf(cluster) })),
         ...left.map(({ tag }) => ({ tag, reason: 'NotAdvertised' })),
@@ -88,13 +105,31 @@ export class History {
     );
     // A host that flaps starts a new episode, so that the timeline keeps the order of its changes.
     if (!episode || episode.hosts.has(host)) {
-      episode = { at, transition, hosts: new Set(), count: 0 };
-      if (this.#episodes.push(episode) > EPISODES) this.#episodes.shift();
+      // With the time in it, another replica or a later start does not take it for one of its own.
+      episode = { id: `${Math.round(at)}-${this.#started++}`, at, transition, hosts: new Set(), count: 0 };
+      this.#makeRoom();
+      this.#episodes.push(episode);
     }
     episode.count++;
-    if (episode.hosts.size < HOSTS_NAMED) episode.hosts.add(host);
+    episode.hosts.add(host);
     return episode.transition;
   }
+
+  #makeRoom(): void {
+    if (this.#episodes.length === EPISODES) this.#episodes.shift();
+    let remembered = 0;
+    for (const episode of this.#episodes.toReversed()) {
+      remembered += episode.hosts.size;
+      if (remembered > HOSTS_REMEMBERED && episode.hosts.size > HOSTS_NAMED)
+        episode.hosts = new Set(firstOf(episode.hosts));
+    }
+  }
+}
+
+function firstOf(hosts: ReadonlySet<string>): string[] {
+  const first: string[] = [];
+  for (const host of hosts) if (first.push(host) === HOSTS_NAMED) break;
+  return first;
 }
 
 /** The same cluster in another state, where it nearly always has the same place. */

@@ -1,6 +1,5 @@
 import { asServed } from '../../core/health/condition.ts';
 import { failbackCommand, failbackSubject } from '../../core/orders/failback-preview.ts';
-import { decideWith } from '../../core/orders/preview.ts';
 import { ruleWithOrders } from '../../core/orders/words.ts';
 import { canonicalIp } from '../../model/addresses.ts';
 import type { HostState, RouteState } from '../../model/state.ts';
@@ -8,27 +7,37 @@ import { type HostDetail, type LocalRoute, timestamp } from './api.ts';
 import { clientLocator } from './client-location.ts';
 import { findHost } from './find-host.ts';
 import type { History } from './history.ts';
-import { hostJson, lacksLease, outcomeJson } from './host-json.ts';
+import { hostJson, lacksLease } from './host-json.ts';
+import { servedSupposer, supposedJson } from './impact.ts';
+import { hostSteps } from './next-steps.ts';
 import { policyJson } from './policy-json.ts';
 import { badParameter, Parameters } from './request.ts';
 import type { Sources } from './sources.ts';
 import { clusterTags, routeProblems } from './survey.ts';
 
+const NO_MAJORITY = ' But no majority of the fleet would be in reach, so queries would get SERVFAIL.';
+
 export function hostExplainer(sources: Sources, history: History) {
   const locate = clientLocator(sources);
   return async (name: string, query: URLSearchParams): Promise<HostDetail> => {
-    const parameters = new Parameters(query, ['client', 'without']);
+    const parameters = new Parameters(query, ['client', 'without', 'drained']);
     const address = readClient(parameters.text('client'));
     const found = await findHost(sources, name);
     const externals = found.policy.externals?.map(({ tag }) => tag) ?? [];
-    const lost = parameters.tags('without', [...clusterTags(sources), ...externals]);
+    const members = [...clusterTags(sources), ...externals, ...(sources.settings.witnessTags ?? [])];
+    const [lost, drained] = [parameters.tags('without', members), parameters.tags('drained', members)];
     const state = { ...found, decision: asServed(found.decision, sources.settings.dns) };
-    const decision =
-      lost.length > 0 ? asServed(decideWith(state, { without: lost }), sources.settings.dns) : state.decision;
-    const client = address === undefined ? undefined : await locate(state, decision, address);
+    const outcome =
+      lost.length + drained.length > 0 ? servedSupposer(sources, { without: lost, drained })(found) : undefined;
+    const supposed = outcome && {
+      ...supposedJson(outcome),
+      rule: ruleWithOrders(state, outcome.decision) + (outcome.noQuorum ? NO_MAJORITY : ''),
+    };
+    const client = address === undefined ? undefined : await locate(state, (outcome ?? state).decision, address);
     return {
       ...detailOf(sources, state, history),
-      without: lost.length > 0 ? { lost, ...outcomeJson(decision), rule: ruleWithOrders(state, decision) } : undefined,
+      without: supposed && lost.length > 0 ? { lost, ...supposed } : undefined,
+      drained: supposed && drained.length > 0 ? { clusters: drained, ...supposed } : undefined,
       client,
     };
   };
@@ -51,6 +60,11 @@ function detailOf(sources: Sources, state: HostState, history: History): HostDet
     failbackAt: typeof state.failback === 'number' ? timestamp(state.failback) : undefined,
     withheld: state.withheld,
     changes: history.changesOf(state.host),
+    next: hostSteps(
+      sources,
+      state,
+      problems.some(({ severity }) => severity === 'error') || lacksLease(state, sources.quorum),
+    ),
   };
 }
 

@@ -3,6 +3,7 @@ import { clusterJson, peerJson } from './cluster-json.ts';
 import { History } from './history.ts';
 import { listHolds } from './holds.ts';
 import { hostExplainer } from './host-detail.ts';
+import { impactJson } from './impact.ts';
 import { listHosts, listProblems } from './lists.ts';
 import { listOrders } from './order-list.ts';
 import { previewJson } from './order-preview.ts';
@@ -27,6 +28,7 @@ export function jsonRoutes(sources: Sources): (path: string, query: URLSearchPar
   const routes = new Map<string, JsonRoute>([
     ['cluster', plain(async () => clusterJson(sources, await survey()))],
     ['hosts', async (query) => listHosts(await survey(), query, history, sources)],
+    ['impact', async (query) => impactJson(sources, await survey(), query)],
     ['problems', async (query) => listProblems(await survey(), query)],
     ['orders', (query) => listOrders(sources, query)],
     ['orders/preview', (query) => previewJson(sources, query)],

@@ -1,51 +1,69 @@
-import { asServed, hasRoute, servingTags } from '../../core/health/condition.ts';
-import { decideWith } from '../../core/orders/preview.ts';
+import { hasRoute, servingTags } from '../../core/health/condition.ts';
 import { HOST_STATES } from '../../model/decision.ts';
 import { normalizeName } from '../../model/names.ts';
-import { type HostState, namespaceOf } from '../../model/state.ts';
+import { namespaceOf } from '../../model/state.ts';
 import { filterInSlices } from '../../runtime/slices.ts';
 import { isEligible } from '../../strategies/decide.ts';
 import { descriptorOf, strategyNames } from '../../strategies/registry.ts';
-import { DEFAULT_PAGE_SIZE, type Host, MAX_PAGE_SIZE, type Page, type RouteProblem } from './api.ts';
+import { DEFAULT_PAGE_SIZE, type HostPage, MAX_PAGE_SIZE, type Page, type RouteProblem } from './api.ts';
 import type { History } from './history.ts';
-import { hostJson, outcomeJson } from './host-json.ts';
-import { badParameter, Parameters } from './request.ts';
+import { hostJson } from './host-json.ts';
+import { EFFECTS, effectsOf, servedSupposer, supposedJson } from './impact.ts';
+import { badParameter, HttpError, Parameters } from './request.ts';
+import { readSearch } from './search.ts';
 import type { Sources } from './sources.ts';
-import { problemKey, type Survey, type SurveyedHost } from './survey.ts';
+import { memberTags, problemKey, type Survey, type SurveyedHost } from './survey.ts';
 
-const MAX_SEARCH_WORDS = 16;
 const TOKEN_PREFIX = 'v1:';
 const FILTERS = ['search', 'zone', 'namespace', 'strategy', 'state', 'serving', 'only', 'missing', 'problems'] as const;
-export const PAGING = ['limit', 'continue'] as const;
-const HOST_PARAMETERS = [...FILTERS, 'sort', 'without', 'drained', ...PAGING] as const;
+export const PAGING = ['limit', 'continue', 'offset'] as const;
+const HOST_PARAMETERS = [...FILTERS, 'change', 'sort', 'without', 'drained', 'effect', ...PAGING] as const;
 
 export async function listHosts(
   survey: Survey,
   query: URLSearchParams,
   history: History,
-  { settings: { dns }, quorum }: Sources,
-): Promise<Page<Host>> {
+  sources: Sources,
+): Promise<HostPage> {
   const parameters = new Parameters(query, HOST_PARAMETERS);
-  const tests = hostTests(parameters, survey);
-  const members = [...survey.counts.clusters.map(({ tag }) => tag), ...survey.externals];
-  const [without, drained] = [parameters.tags('without', members), parameters.tags('drained', members)];
-  const suppose = (state: HostState) =>
-    without.length + drained.length > 0
-      ? outcomeJson(asServed(decideWith(state, { without, drained }), dns))
-      : undefined;
+  const tests = [...hostTests(parameters, survey), ...changeTests(parameters.text('change'), history)];
+  const members = memberTags(sources, survey);
+  const supposed = { without: parameters.tags('without', members), drained: parameters.tags('drained', members) };
+  const suppose = supposed.without.length + supposed.drained.length > 0 ? servedSupposer(sources, supposed) : undefined;
+  const effects = parameters.choices('effect', EFFECTS);
+  if (effects.length > 0) {
+    if (!suppose) throw badParameter('effect needs without=TAG or drained=TAG');
+    const { byHost } = await effectsOf(sources, survey, supposed);
+    tests.push(({ state }) => effects.includes(byHost.get(state.host) ?? 'unchanged'));
+  }
+  const search = await readSearch(sources, survey, query.getAll('search'));
+  if (search) tests.push(({ state }) => search.matches(state));
+
   const worstFirst = parameters.choice('sort', ['host', 'severity']) === 'severity';
   const rows = await filterInSlices(survey.rows, (row) => tests.every((test) => test(row)));
   if (worstFirst) rows.sort((a, b) => a.rank - b.rank);
   const keyOf = ({ rank, state }: SurveyedHost) =>
     worstFirst ? `${String(rank).padStart(2, '0')}${state.host}` : state.host;
   const page = pageOf(rows, keyOf, parameters);
+  const notServed = await search?.notServed();
   return {
     ...page,
-    items: page.items.map(({ state, problems }) => ({
-      ...hostJson(state, problems, history, quorum),
-      supposed: suppose(state),
-    })),
+    items: page.items.map(({ state, problems }) => {
+      const outcome = suppose?.(state);
+      return {
+        ...hostJson(state, problems, history, sources.quorum),
+        supposed: outcome && { ...supposedJson(outcome), effect: outcome.effect },
+      };
+    }),
+    notServed: notServed?.length ? notServed : undefined,
   };
+}
+
+function changeTests(id: string | undefined, history: History): Test[] {
+  if (id === undefined) return [];
+  const hosts = history.hostsOf(id);
+  if (hosts) return [({ state }) => hosts.has(state.host)];
+  throw new HttpError(404, 'NoSuchChange', 'this replica does not remember that change; each has its own history');
 }
 
 type Test = (row: SurveyedHost) => boolean;
@@ -54,11 +72,8 @@ type Test = (row: SurveyedHost) => boolean;
 function hostTests(parameters: Parameters<(typeof HOST_PARAMETERS)[number]>, survey: Survey) {
   const known = survey.counts.clusters.map(({ tag }) => tag);
   const members = [...known, ...survey.externals];
-  const words = parameters.list('search');
-  if (words.length > MAX_SEARCH_WORDS) throw badParameter(`search takes at most ${MAX_SEARCH_WORDS} words`);
   const problems = parameters.choice('problems', ['true', 'false']);
   return [
-    ...words.flatMap((word) => anyOf([word.replace(/(.)\.$/, '$1')], mentions)),
     ...anyOf(parameters.list('zone').map(normalizeName), ({ state }, name) => state.zone.name === name),
     ...anyOf(parameters.list('namespace'), ({ state }, name) => state.routes.some((key) => namespaceOf(key) === name)),
     ...anyOf(
@@ -75,14 +90,6 @@ function hostTests(parameters: Parameters<(typeof HOST_PARAMETERS)[number]>, sur
 
 function anyOf<Value>(values: readonly Value[], matches: (row: SurveyedHost, value: Value) => boolean): Test[] {
   return values.length === 0 ? [] : [(row) => values.some((value) => matches(row, value))];
-}
-
-function mentions({ state }: SurveyedHost, word: string): boolean {
-  return (
-    state.host.includes(word) ||
-    state.routes.some((key) => key.toLowerCase().includes(word)) ||
-    state.clusters.some(({ standing }) => standing.addresses.includes(word))
-  );
 }
 
 /** For every client, or for those of a `stop` rule, who may go nowhere else. */
@@ -119,7 +126,7 @@ export async function listProblems(survey: Survey, query: URLSearchParams): Prom
 
 /**
  * One page of items that are sorted by `keyOf`. The token holds the last key and not a position, so items that come
- * and go between two requests make no other item repeat or go missing.
+ * and go between two requests make no other item repeat or go missing. `offset` is for numbered pages.
  */
 export function pageOf<Item>(
   items: readonly Item[],
@@ -128,12 +135,21 @@ export function pageOf<Item>(
 ): Page<Item> {
   const limit = readLimit(parameters.text('limit'));
   const after = readToken(parameters.text('continue'));
-  const start = after === undefined ? 0 : items.findIndex((item) => keyOf(item) > after);
-  const page = start < 0 ? [] : items.slice(start, start + limit);
+  const offset = readOffset(parameters.text('offset'));
+  if (after !== undefined && offset !== undefined) throw badParameter('give offset or continue, and not both');
+  const next = after === undefined ? (offset ?? 0) : items.findIndex((item) => keyOf(item) > after);
+  const start = next < 0 ? items.length : next;
+  const page = items.slice(start, start + limit);
   const last = page.at(-1);
   const more = last !== undefined && start + limit < items.length;
   const token = more ? Buffer.from(TOKEN_PREFIX + keyOf(last)).toString('base64url') : undefined;
-  return { items: page, total: items.length, continue: token };
+  return { items: page, total: items.length, continue: token, offset: start };
+}
+
+function readOffset(text: string | undefined): number | undefined {
+  if (text === undefined) return undefined;
+  if (/^\d{1,9}$/.test(text)) return Number(text);
+  throw badParameter(`offset is "${text}"; it takes a whole number from 0`);
 }
 
 function readLimit(text: string | undefined): number {

@@ -2,15 +2,18 @@ import type { StaticIndex } from '../../dns/static/index.ts';
 import type { Mapper } from '../../mappers/mapper.ts';
 import { MAPPERS } from '../../mappers/registry.ts';
 import { ANNOTATION_KEYS } from '../../model/annotations.ts';
+import { compareText } from '../../model/collections.ts';
 import { matchesSelector } from '../../model/kinds/selector.ts';
 import { LOCAL_TARGETS_PREFIX, normalizeName, zoneOf } from '../../model/names.ts';
-import type { KubeObject, Lookup } from '../../model/object.ts';
+import { isSameKind, type KubeObject, type Lookup } from '../../model/object.ts';
 import { routeKey } from '../../model/state.ts';
 import { readList } from '../../model/text.ts';
 import { inSlices } from '../../runtime/slices.ts';
-import type { Fault } from './api.ts';
+import type { Fault, RouteProblem } from './api.ts';
 import type { Sources } from './sources.ts';
-import { routeProblems } from './survey.ts';
+import { routeProblems, type Survey } from './survey.ts';
+
+export type Unserved = Fault & { readonly host: string };
 
 /** For a name that neither a host, a wildcard nor a static record answers. */
 export async function whyNotServed(sources: Sources, name: string): Promise<Fault> {
@@ -46,13 +49,7 @@ async function whyRouteIsUnused(sources: Sources, name: string): Promise<Fault |
       message: `${route.key} has the host, but ${ANNOTATION_KEYS.skipHosts} leaves it out`,
     };
   }
-  if (route) {
-    const problems = routeProblems(sources, route, name).map(({ reason, message }) => `${reason}: ${message}`);
-    return {
-      reason: 'RouteRefused',
-      message: [`${route.key} has the host, but is not served`, ...problems].join('. '),
-    };
-  }
+  if (route) return refusal(route.key, routeProblems(sources, route, name));
   if (!holders[0]) return undefined;
   const { key, object } = holders[0];
   const { namespaces, selector } = settings.routes;
@@ -64,6 +61,27 @@ async function whyRouteIsUnused(sources: Sources, name: string): Promise<Fault |
   }
   if (object.metadata.deletionTimestamp) return { reason: 'NoRoute', message: `${key} is being deleted` };
   return { reason: 'NotOptedIn', message: `${key} has the host, but no k8gb.io/strategy annotation` };
+}
+
+function refusal(route: string, problems: readonly RouteProblem[]): Fault {
+  const causes = problems.map(({ reason, message }) => `${reason}: ${message}`);
+  return { reason: 'RouteRefused', message: [`${route} has the host, but is not served`, ...causes].join('. ') };
+}
+
+/** The hosts of routes with problems that no route here serves, sorted. A peer may serve them. */
+export async function refusedHosts(sources: Sources, survey: Survey): Promise<(Unserved & { route: string })[]> {
+  const { store, view, mappers = MAPPERS } = sources;
+  const refused: (Unserved & { route: string })[] = [];
+  await inSlices(new Set(survey.problems.map(({ route }) => route)), (key) => {
+    const route = view.routes.get(key);
+    const mapper = route && mappers.find(({ kind }) => isSameKind(kind, route.kind));
+    if (!route || !mapper) return;
+    for (const host of new Set(hostsOf(mapper, route.object, store))) {
+      if (view.hosts.get(host)?.routes.length || route.config?.skipHosts?.includes(host)) continue;
+      refused.push({ host, route: key, ...refusal(key, routeProblems(sources, route, host)) });
+    }
+  });
+  return refused.sort((a, b) => compareText(a.host, b.host));
 }
 
 function hostsOf(mapper: Mapper, object: KubeObject, store: Lookup): string[] {

@@ -19,19 +19,36 @@ export type SurveyedHost = {
   readonly rank: number;
 };
 
+/** For how many hosts the cluster is each of these. */
+export type SurveyedCluster = { tag: string; eligible: number; serving: number; drained: number; held: number };
+
 /** One pass over every route and host. Rows are sorted by host, and problems by `problemKey`. */
 export type Survey = {
   readonly rows: readonly SurveyedHost[];
   readonly problems: readonly RouteProblem[];
   /** The names of every host's externals. */
   readonly externals: readonly string[];
-  readonly counts: Pick<Cluster, 'hosts' | 'problems' | 'clusters'>;
+  readonly counts: Pick<Cluster, 'hosts' | 'problems'> & { readonly clusters: readonly SurveyedCluster[] };
 };
 
 /** Not every source of problems sends an event, so a survey also ages out. */
 const MAX_AGE_MS = 10_000;
 /** For one DNSEndpoint; a route has as many at most. */
 const MAX_STATIC_PROBLEMS = 50;
+const MAX_KEPT_RESULTS = 16;
+
+const results = new WeakMap<Survey, Map<string, Promise<unknown>>>();
+
+/** Work that follows from a survey is shared as the survey is. A key must always stand for work of one type. */
+export function onceFor<Result>(survey: Survey, key: string, work: () => Promise<Result>): Promise<Result> {
+  const kept = results.get(survey) ?? new Map<string, Promise<unknown>>();
+  results.set(survey, kept);
+  if (!kept.has(key)) {
+    if (kept.size === MAX_KEPT_RESULTS) kept.clear();
+    kept.set(key, work());
+  }
+  return kept.get(key) as Promise<Result>;
+}
 
 /** Surveys on demand, one at a time, so that any number of open pages cost about as much as one. */
 export function surveyor(sources: Sources): () => Promise<Survey> {
@@ -86,7 +103,9 @@ async function takeSurvey(sources: Sources): Promise<Survey> {
   });
 
   const hosts = { total: 0, Down: 0, FailedOver: 0, Degraded: 0, Pending: 0, Healthy: 0 };
-  const clusters = new Map(clusterTags(sources).map((tag) => [tag, { tag, eligible: 0, serving: 0 }]));
+  const clusters = new Map(
+    clusterTags(sources).map((tag) => [tag, { tag, eligible: 0, serving: 0, drained: 0, held: 0 }]),
+  );
   const externals = new Set<string>();
   const rows: SurveyedHost[] = [];
   await inSlices([...view.hosts.keys()].sort(), (host) => {
@@ -105,8 +124,11 @@ async function takeSurvey(sources: Sources): Promise<Survey> {
     const serving = servingTags(decision.answer);
     for (const cluster of state.clusters) {
       const counts = clusters.get(cluster.tag);
-      if (counts && isEligible(cluster)) counts.eligible++;
-      if (counts && serving.includes(cluster.tag)) counts.serving++;
+      if (!counts) continue;
+      if (isEligible(cluster)) counts.eligible++;
+      if (serving.includes(cluster.tag)) counts.serving++;
+      if (cluster.standing.reason === 'Drained') counts.drained++;
+      if (state.holds?.some((hold) => hold.cluster === cluster.tag)) counts.held++;
     }
   });
 
@@ -130,6 +152,11 @@ async function takeSurvey(sources: Sources): Promise<Survey> {
 /** Of every cluster, this one too. */
 export function clusterTags({ settings, peers }: Sources): string[] {
   return [settings.tag, ...peers().map(({ tag }) => tag)].filter((tag) => !settings.witnessTags?.includes(tag)).sort();
+}
+
+/** All that can be supposed lost: clusters, externals and witnesses. */
+export function memberTags({ settings }: Sources, { counts, externals }: Survey): string[] {
+  return [...counts.clusters.map(({ tag }) => tag), ...externals, ...(settings.witnessTags ?? [])];
 }
 
 export function problemKey({ severity, route, reason, message, host = '' }: RouteProblem): string {

@@ -23,7 +23,7 @@ const HEALTHS: readonly Health[] = ['Healthy', 'Unhealthy', 'NotFound'];
 const HOST_ALL_DOWN: Family<HostState> = {
   name: 'gslb_lite_host_all_down',
   help: 'Present, as 1, while no cluster is eligible for the host.',
-  samples: ({ host, decision }) => (isDown(decision) ? [[label('host', host), 1]] : []),
+  samples: (state) => (isDown(state) ? [[label('host', state.host), 1]] : []),
 };
 
 export async function* renderRouteSeries(

@@ -101,7 +101,8 @@ export class Silence {
     const known = { tag: told.tag, policy: told.policy, ...(told.holds && { holds: told.holds }) };
     if (probed) return { ...known, standing: probed, heard: 'probe' };
     const standing = this.#failure === undefined ? told.standing : failed('PeerSilent', told.standing, this.#failure);
-    return { ...known, standing, heard: stage };
+    const polled = told.heard === 'poll' && standing.reason === 'NotAdvertised';
+    return { ...known, standing, heard: stage, ...(polled && { polled }) };
   }
 
   end(): void {

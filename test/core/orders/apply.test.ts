@@ -2,9 +2,10 @@
 import { describe, expect, it } from 'vitest';
 import { application, endpointSlice } from '../../../local-playground/lab/objects.ts';
 import { conditionOf, sharesOf } from '../../../src/core/health/condition.ts';
-import { decideWith, previewOrder } from '../../../src/core/orders/preview.ts';
+import { previewOrder } from '../../../src/core/orders/preview.ts';
 import { stepOf } from '../../../src/core/orders/ramp.ts';
 import { orderEntry } from '../../../src/core/orders/stored.ts';
+import { supposer } from '../../../src/core/orders/suppose.ts';
 import { ruleWithOrders } from '../../../src/core/orders/words.ts';
 import { addressesOf } from '../../../src/model/decision.ts';
 import { renderDnsEndpoint } from '../../../src/publish/records/render.ts';
@@ -183,7 +184,8 @@ describe('a shift', () => {
     expect(shares(site.wait(1))).toEqual({ eu: 0.95, us: 0.05 });
     expect(shares(site.wait(270_000))).toEqual({ eu: 0.5, us: 0.5 });
     expect(ruleWithOrders(stateOf(site))).toContain('50% of the way to us:1');
-    expect(addressesOf(decideWith(stateOf(site), { drained: ['za'] }).answer)).toEqual([EU, US]);
+    const { decision } = supposer({ drained: ['za'] }, site.reconciler.hosts)(stateOf(site));
+    expect(addressesOf(decision.answer)).toEqual([EU, US]);
     expect(shares(site.wait(300_000))).toEqual({ us: 1 });
     site.order(shift({ eu: 100 }, { ramp: { ms: 10_000, from: weights({ us: 1, za: 1 }) } }));
     expect(shares(site.wait(4000))).toEqual({ eu: 0.4, us: 0.3, za: 0.3 });

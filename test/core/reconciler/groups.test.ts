@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { application, endpointSlice, ingress } from '../../../local-playground/lab/objects.ts';
-import { decideWith, groupsIn, previewOrder } from '../../../src/core/orders/preview.ts';
+import { groupsIn, previewOrder } from '../../../src/core/orders/preview.ts';
+import { supposer } from '../../../src/core/orders/suppose.ts';
 import { addressesOf } from '../../../src/model/decision.ts';
 import { marksOf } from '../../../src/model/hold.ts';
 import { up, World } from './world.ts';
@@ -256,8 +257,9 @@ describe('orders and applications with state', () => {
   });
 
   it('foresees that a host is decided alone without the last whole cluster', () => {
-    const web = new Sites().pods('eu', 'db', false).worlds.za.reconciler.hosts.get(hostOf('web'));
-    expect(addressesOf(decideWith(web, { without: ['us'] }).answer)).toEqual([IPS.eu]);
+    const { hosts } = new Sites().pods('eu', 'db', false).worlds.za.reconciler;
+    const { decision } = supposer({ without: ['us'] }, hosts)(hosts.get(hostOf('web')));
+    expect(addressesOf(decision.answer)).toEqual([IPS.eu]);
   });
 
   const manual = { group: '', failback: 'manual' };

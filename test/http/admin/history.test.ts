@@ -19,9 +19,12 @@ describe('the history of answers', () => {
       from: ['eu'],
       to: ['us'],
       reason: 'Failover',
+      state: 'FailedOver',
       causes: [{ tag: 'eu', reason: 'BackendUnhealthy' }],
     };
-    expect(await site.get('changes')).toEqual({ items: [{ ...change, count: 1, hosts: [HOST] }] });
+    expect(await site.get('changes')).toEqual({
+      items: [{ ...change, id: expect.any(String), count: 1, hosts: [HOST] }],
+    });
     const { changes, clusters } = await site.get(`hosts/${HOST}`);
     expect(changes).toEqual([{ ...change, detail: expect.stringContaining('Service/default/app') }]);
     expect(clusters.map(({ since }: { since?: string }) => since)).toEqual([at, undefined, undefined]);
@@ -49,6 +52,11 @@ describe('the history of answers', () => {
     const { items } = await site.get('changes');
     expect(items.map(({ count, hosts }: Change) => [count, hosts.length])).toEqual([[300, 10]]);
     expect((await site.get(`hosts/h299.${ZONE}`)).changes).toHaveLength(1);
+    site.hear('us', `h0.${ZONE}`, 'ProbeFailed');
+    const [second, first] = (await site.get('changes')).items;
+    const totals = [first, second].map(async ({ id }) => (await site.get(`hosts?change=${id}`)).total);
+    expect(await Promise.all(totals)).toEqual([300, 1]);
+    expect(await site.get('hosts?change=1-1')).toMatchObject({ code: 404, reason: 'NoSuchChange' });
   });
 
   it('keeps the newest changes of a flapping host, in order, and no more', async () => {

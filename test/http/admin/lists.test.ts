@@ -29,6 +29,7 @@ describe('the list of hosts', () => {
     const standby = { eligible: true, serving: false, share: 0, reason: 'Healthy', heard: 'link', hasRoute: true };
     expect(await site.get('hosts?search=cart')).toEqual({
       total: 1,
+      offset: 0,
       items: [
         {
           host: `cart.${ZONE}`,
