@@ -9,6 +9,7 @@ const BENCHMARKS = [
   'fleet',
   'orders',
   'state',
+  'large',
   'namespaces',
   'peers',
   'admin',

@@ -9,13 +9,14 @@ const WINDOW = 128;
 const TIMEOUT_MS = 120_000;
 const queries = new Map<number, Buffer>();
 
-/** A query's id is its tenant. */
 function queryFor(tenant: number): Buffer {
-  const query =
-    queries.get(tenant) ?? encode({ type: 'query', id: tenant, questions: [{ type: 'A', name: hostOf(tenant) }] });
+  const query = queries.get(tenant) ?? encode({ type: 'query', questions: [{ type: 'A', name: hostOf(tenant) }] });
   queries.set(tenant, query);
   return query;
 }
+
+/** A reply echoes its question, whose first label is `tenant-N`. */
+const tenantOf = (reply: Buffer) => Number(reply.toString('latin1', 13 + 'tenant-'.length, 13 + reply[12]));
 
 /** Resolves once the controller has answered each of these tenants' hosts with the address, and with it alone. */
 export function untilAnswered(controller: Controller, tenants: readonly number[], address: string): Promise<void> {
@@ -43,7 +44,7 @@ export function untilAnswered(controller: Controller, tenants: readonly number[]
       // While the old answer still comes, one query at a time is enough to see it change.
       window = isGiven ? Math.min(window * 2, WINDOW) : 1;
       if (!isGiven) {
-        unasked.push(reply.readUInt16BE(0));
+        unasked.push(tenantOf(reply));
         pause ??= setTimeout(resume, askAgainMs);
       } else if (++answered === tenants.length) resolve();
       ask();
