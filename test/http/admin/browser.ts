@@ -1,4 +1,4 @@
-import { type Browser, chromium } from 'playwright-core';
+import { type Browser, chromium, type Locator } from 'playwright-core';
 import { program } from '../../../local-playground/lab/programs.ts';
 
 /** Headless Chromium that can reach loopback and nothing else: it resolves no name and fetches nothing of its own. */
@@ -12,4 +12,18 @@ export function launchBrowser(): Promise<Browser> {
       '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
     ],
   });
+}
+
+/** Whether all of it is in the window, and nothing covers its middle. */
+export function isInSight(part: Locator): Promise<boolean> {
+  return part.evaluate((node) => {
+    const { left, top, right, bottom } = node.getBoundingClientRect();
+    const inside = left >= 0 && top >= 0 && right <= innerWidth && bottom <= innerHeight;
+    return inside && node.contains(document.elementFromPoint((left + right) / 2, (top + bottom) / 2));
+  });
+}
+
+/** Whether its content is wider than it is. */
+export function overflows(part: Locator): Promise<boolean> {
+  return part.evaluate((node) => node.scrollWidth > node.clientWidth);
 }

@@ -18,7 +18,7 @@ const drawn = new WeakMap<Element, Element>();
 
 /**
  * Replaces a region's content, unless it is what was last drawn there, so that a refresh keeps selected text. The
- * focus moves to the new element with the same `data-key`.
+ * focus, and being unfolded, pass to the new element with the same `data-key`.
  */
 export function draw(id: string, ...children: Child[]): void {
   const region = byId(id);
@@ -26,6 +26,11 @@ export function draw(id: string, ...children: Child[]): void {
   if (drawn.get(region)?.isEqualNode(content)) return;
   drawn.set(region, content.cloneNode(true) as Element);
   const key = region.contains(document.activeElement) && document.activeElement?.getAttribute('data-key');
+  const unfolded = [...region.querySelectorAll<HTMLElement>('details[open] > summary')].map(
+    ({ dataset }) => dataset.key,
+  );
+  for (const summary of content.querySelectorAll('summary'))
+    summary.parentElement?.toggleAttribute('open', unfolded.includes(summary.dataset.key));
   region.replaceChildren(...content.childNodes);
   if (key) focus(region, key);
 }
@@ -39,6 +44,21 @@ export function ago(time: string): HTMLElement {
   return element('time', { datetime: time, title: new Date(time).toLocaleString() });
 }
 
+/** A time to come, by the reader's calendar, and how long it is until then. */
+export function ahead(time: string): HTMLElement {
+  const when = new Date(time).toLocaleString(undefined, { dateStyle: 'medium', timeStyle: 'short' });
+  return element('span', {}, `${when} (`, element('time', { datetime: time, 'data-ahead': '' }), ')');
+}
+
 export function tick(now: string): void {
-  for (const time of document.querySelectorAll('time')) time.textContent = `${age(time.dateTime, now)} ago`;
+  for (const time of document.querySelectorAll('time')) {
+    const text = 'ahead' in time.dataset ? `in ${age(now, time.dateTime)}` : `${age(time.dateTime, now)} ago`;
+    if (time.textContent !== text) time.textContent = text;
+  }
+}
+
+/** Takes both the eye and the keyboard to a region. */
+export function goTo(id: string): void {
+  byId(id).focus({ preventScroll: true });
+  byId(id).scrollIntoView();
 }

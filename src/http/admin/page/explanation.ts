@@ -1,49 +1,55 @@
 import type { HostChange, HostDetail, HostInCluster, LocalRoute } from '../api.ts';
+import { answersTable } from './answers.ts';
+import { stepBlock } from './commands.ts';
 import { ago, byId, type Child, draw, element } from './dom.ts';
-import { button, conditionPill, hostLink, mark, note, problemItem, shareBar, split, standingMark } from './parts.ts';
+import { holdItem, orderItem } from './orders.ts';
+import {
+  button,
+  conditionPill,
+  hostLink,
+  mark,
+  note,
+  problemItem,
+  row,
+  shareBar,
+  split,
+  standingMark,
+} from './parts.ts';
 import { RefusedError } from './requests.ts';
+import { changeTitle } from './sidebar.ts';
 import {
   answerText,
   causesText,
   causeText,
   checksOf,
   heardText,
-  holdText,
-  moveText,
-  orderText,
   outcomeFacts,
   policyFacts,
   ruleText,
 } from './words.ts';
 
-export function drawExplanation(host: HostDetail): void {
-  const answer = element(
-    'div',
-    { class: 'row' },
-    conditionPill(host.state),
-    element('code', {}, answerText(host.answer)),
-  );
+export function drawExplanation(host: HostDetail, asked: string): void {
+  const answer = row(conditionPill(host.state), element('code', {}, answerText(host.answer)));
   const rules = (host.policy.geoMap ?? []).map((rule) => element('li', {}, element('code', {}, ruleText(rule))));
+  const steps = host.next ?? [];
+  const holds = (host.holds ?? []).map((hold) =>
+    holdItem(hold, !steps.some(({ command }) => command === hold.command)),
+  );
+  const wildcard =
+    host.host.startsWith('*.') && host.host !== asked && note(`The wildcard ${host.host} answers for it.`);
   byId('one-client').hidden = false;
   draw(
     'verdict',
-    card('Answer', body(answer, element('p', {}, host.rule))),
-    list(
-      'Holds',
-      (host.holds ?? []).map((hold) =>
-        element('li', {}, element('p', {}, holdText(hold)), element('code', {}, hold.command)),
-      ),
-    ),
+    card('Answer', body(answer, element('p', {}, host.rule), wildcard)),
+    list('Orders and holds', [...(host.orders ?? []).map(orderItem), ...holds]),
+    steps.length > 0 && card('Next step', body(...steps.map(stepBlock))),
     list('Problems', host.problems.map(problemItem)),
     list(host.policy.external ? 'Clusters and externals' : 'Clusters', host.clusters.map(clusterItem)),
-    card('If a cluster were lost', whatIf(host)),
+    host.answers && card('Real answers', body(...answersTable(host.clusters, host.answers))),
+    card('If a cluster were taken out', whatIf(host)),
   );
   draw(
     'background',
-    list(
-      'Orders in force',
-      (host.orders ?? []).map((order) => element('li', {}, orderText(order))),
-    ),
     list('Routes in this cluster', host.local.map(routeItem)),
     list('Last changes', host.changes.map(changeItem)),
     card('Policy', body(factList(policyFacts(host)))),
@@ -88,13 +94,17 @@ function clusterItem(cluster: HostInCluster): HTMLElement {
   );
 }
 
-function whatIf({ clusters, without }: HostDetail): HTMLElement {
-  const toggles = clusters.map(({ tag }) =>
-    button('without', tag, { 'aria-pressed': String(without?.lost.includes(tag) ?? false) }, `without ${tag}`),
-  );
+function whatIf({ clusters, without, drained }: HostDetail): HTMLElement {
+  const toggles = (action: string, chosen: readonly string[] = []) =>
+    clusters
+      .filter(({ hasRoute }) => hasRoute !== false)
+      .map(({ tag }) => button(action, tag, { 'aria-pressed': String(chosen.includes(tag)) }, `${tag} ${action}`));
+  const outcome = drained ?? without;
   return body(
-    element('div', { class: 'row' }, ...toggles),
-    without && element('p', { id: 'outcome' }, element('code', {}, answerText(without.answer)), note(without.rule)),
+    note('This only supposes. A loss is a failure; a drain is an order.'),
+    row(...toggles('lost', without?.lost)),
+    row(...toggles('drained', drained?.clusters)),
+    outcome && element('p', { id: 'outcome' }, element('code', {}, answerText(outcome.answer)), note(outcome.rule)),
   );
 }
 
@@ -107,7 +117,7 @@ function routeItem(route: LocalRoute): HTMLElement {
 
 function changeItem(change: HostChange): HTMLElement {
   const cause = [causesText(change), change.detail].filter(Boolean).join(' · ');
-  return element('li', {}, split(element('strong', {}, moveText(change)), ago(change.at)), note(cause));
+  return element('li', {}, split(changeTitle(change), ago(change.at)), note(cause));
 }
 
 function factList(facts: readonly (readonly [string, string])[]): HTMLElement {

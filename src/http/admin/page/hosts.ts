@@ -1,8 +1,9 @@
-import type { Cluster, Host, HostCondition, Page } from '../api.ts';
-import { draw, element } from './dom.ts';
+// One page of hosts, what narrows the list, and the pager.
+import type { Cluster, Host, HostPage } from '../api.ts';
+import { byId, type Child, draw, element } from './dom.ts';
+import { supposition } from './impact.ts';
 import {
   button,
-  CONDITIONS,
   conditionPill,
   hostLink,
   mark,
@@ -10,82 +11,131 @@ import {
   problemMark,
   shareBar,
   standingMark,
+  textButton,
 } from './parts.ts';
+import { type Choices, chosenPage } from './place.ts';
+import { RefusedError } from './requests.ts';
 import { answerText, causeText, counted, externalsOf } from './words.ts';
 
 /** Only one page of hosts is ever fetched or drawn, so the page is as quick at 10,000 hosts as at 100. */
 export const PAGE_SIZE = 50;
 
-export function drawTiles({ hosts }: Cluster, chosen: string): void {
-  const tile = (value: string, label: Node, count: number) =>
-    button(
-      'state',
-      value,
-      { 'aria-pressed': String(value === chosen) },
-      label,
-      element('strong', {}, count.toLocaleString('en')),
-    );
-  const conditions = (Object.keys(CONDITIONS) as HostCondition[]).filter(
-    (condition) => condition !== 'Pending' || hosts.Pending > 0 || condition === chosen,
+export function lastPage({ total }: HostPage): number {
+  return Math.max(1, Math.ceil(total / PAGE_SIZE));
+}
+
+export function drawHosts(cluster: Cluster, page: HostPage | RefusedError, chosen: Choices): void {
+  if (page instanceof RefusedError) {
+    draw('scope', element('p', {}, mark('warn', page.message, 'wraps'), ' ', showAll()));
+    draw('table');
+    draw('pager');
+    return;
+  }
+  const refused = (page.notServed ?? []).map(({ host, message }) =>
+    element('div', {}, mark('bad', 'Not served'), ' ', hostLink(host), note(message)),
   );
+  draw('scope', scopeLine(chosen), worseBefore(cluster, chosen), ...refused);
+  const nothing =
+    cluster.hosts.total > 0 ? 'No served host matches.' : 'No hosts yet. Annotate a route with k8gb.io/strategy.';
+  draw('table', page.items.length > 0 ? table(cluster, page.items, chosen) : element('p', { class: 'empty' }, nothing));
+  fitTable();
+  drawPager(page);
+}
+
+/** Stacks each host's cells when the columns would not fit, as on a phone or with many clusters. */
+export function fitTable(): void {
+  const region = byId('table');
+  const { scrollX, scrollY } = window;
+  region.classList.remove('stacked');
+  region.classList.toggle('stacked', region.scrollWidth > region.clientWidth);
+  // The page is shorter while it is measured, which can move it.
+  if (window.scrollY !== scrollY) scrollTo(scrollX, scrollY);
+}
+
+function showAll(): HTMLElement {
+  return textButton('all', '', 'Show all hosts');
+}
+
+function scopeLine(chosen: Choices): Child {
+  const effect = chosen.effect === 'stranded' ? 'left with nothing' : chosen.effect;
+  if (chosen.cluster && effect) return element('p', {}, `Only the hosts ${effect} ${supposition(chosen)}. `, showAll());
+  return chosen.change !== '' && element('p', {}, 'Only the hosts of one change, as they are now. ', showAll());
+}
+
+/** The worst come first, so an outage would otherwise pass a reader of a later page by. */
+function worseBefore({ hosts: { Down, FailedOver } }: Cluster, { state }: Choices): Child {
+  if (chosenPage() === 1 || state || Down + FailedOver === 0) return false;
+  const news = [
+    Down > 0 && `${counted(Down, 'host')} down`,
+    FailedOver > 0 && `${counted(FailedOver, 'host')} failed over`,
+  ];
+  const warning = mark(Down > 0 ? 'bad' : 'moved', `${news.filter(Boolean).join(', ')}.`, 'wraps');
+  return element('p', {}, warning, ' ', textButton('all', '', 'Show the worst'));
+}
+
+function drawPager(page: HostPage): void {
+  const [at, last] = [chosenPage(), lastPage(page)];
+  const position = last > 1 ? ` · page ${at} of ${last}` : '';
   draw(
-    'tiles',
-    tile('', element('span', { class: 'muted' }, 'All hosts'), hosts.total),
-    ...conditions.map((condition) => {
-      const label = mark(...CONDITIONS[condition]);
-      if (hosts[condition] === 0) label.className = 'mark muted';
-      return tile(condition, label, hosts[condition]);
-    }),
+    'pager',
+    element('span', { class: 'muted' }, `${counted(page.total, 'host')}, worst first${position}`),
+    last > 1 && button('turn', '-1', { 'aria-disabled': String(at === 1) }, 'Previous'),
+    last > 1 && button('turn', '1', { 'aria-disabled': String(at >= last) }, 'Next'),
   );
 }
 
-export function drawHosts(cluster: Cluster, page: Page<Host>, pageIndex: number): void {
+function table(cluster: Cluster, hosts: readonly Host[], chosen: Choices): HTMLElement {
   const tags = cluster.clusters.map(({ tag }) => tag);
-  const external = page.items.some((host) => externalsOf(host).length > 0);
+  const external = hosts.some((host) => externalsOf(host).length > 0);
+  const answerTitle = hosts.some((host) => host.supposed) ? `Answer ${supposition(chosen)}` : 'Answer';
   const titles = [
     'Host',
     'State',
     ...tags.map((tag) => (tag === cluster.tag ? `${tag} (here)` : tag)),
     ...(external ? ['External'] : []),
-    'Answer',
+    answerTitle,
   ];
   const head = element('tr', {}, ...titles.map((title) => element('th', { scope: 'col' }, title)));
-  const body = element('tbody', {}, ...page.items.map((host) => hostRow(host, tags, external)));
-  const nothing =
-    cluster.hosts.total > 0 ? 'No host matches.' : 'No hosts yet. Annotate a route with k8gb.io/strategy.';
-  const table = element('table', {}, element('thead', {}, head), body);
-  draw('table', page.items.length > 0 ? table : element('p', { class: 'empty' }, nothing));
+  const rows = hosts.map((host) =>
+    element(
+      'tr',
+      {},
+      nameCell(host),
+      element('td', { class: 'state' }, conditionPill(host.state)),
+      ...tags.map((tag) => clusterCell(host, tag)),
+      external && externalsCell(host),
+      element('td', { class: 'answer', 'data-label': answerTitle }, ...answerOf(host)),
+    ),
+  );
+  return element('table', {}, element('thead', {}, head), element('tbody', {}, ...rows));
+}
 
-  const paged = pageIndex > 0 || page.continue !== undefined;
-  const position = paged
-    ? ` · page ${pageIndex + 1} of ${Math.max(pageIndex + 1, Math.ceil(page.total / PAGE_SIZE))}`
-    : '';
-  draw(
-    'pager',
-    element('span', { class: 'muted' }, `${counted(page.total, 'host')}, worst first${position}`),
-    paged && button('previous', '', { 'aria-disabled': String(pageIndex === 0) }, 'Previous'),
-    paged && button('next', '', { 'aria-disabled': String(page.continue === undefined) }, 'Next'),
+function nameCell({ host, strategy, routes, problems: [problem] }: Host): HTMLElement {
+  return element(
+    'th',
+    { scope: 'row' },
+    hostLink(host),
+    note(`${strategy} · ${routes[0] ?? 'only in other clusters'}`),
+    problem && element('small', {}, problemMark(problem)),
   );
 }
 
-function hostRow(host: Host, tags: readonly string[], external: boolean): HTMLElement {
-  const [problem] = host.problems;
-  const about = note(`${host.strategy} · ${host.routes[0] ?? 'only in other clusters'}`);
-  const cells = tags.map((tag) => {
-    const cluster = host.clusters.find((candidate) => candidate.tag === tag);
-    const title = (cluster && causeText(cluster)) ?? '';
-    return element('td', { class: 'standing', title }, standingMark(cluster), shareBar(cluster));
-  });
+function clusterCell({ clusters }: Host, tag: string): HTMLElement {
+  const cluster = clusters.find((candidate) => candidate.tag === tag);
+  const title = (cluster && causeText(cluster)) ?? '';
+  return element('td', { class: 'standing', 'data-label': tag, title }, standingMark(cluster), shareBar(cluster));
+}
+
+function externalsCell(host: Host): HTMLElement {
   const externals = externalsOf(host).map((member) =>
     element('div', { title: causeText(member) ?? '' }, note(member.tag), standingMark(member), shareBar(member)),
   );
-  return element(
-    'tr',
-    {},
-    element('th', { scope: 'row' }, hostLink(host.host), about, problem && element('small', {}, problemMark(problem))),
-    element('td', {}, conditionPill(host.state)),
-    ...cells,
-    external && element('td', { class: 'standing' }, ...externals),
-    element('td', {}, element('code', { class: 'answer' }, answerText(host.answer, 1))),
-  );
+  return element('td', { class: 'standing' }, ...externals);
+}
+
+function answerOf({ answer, supposed }: Host): Child[] {
+  if (!supposed) return [element('code', {}, answerText(answer, 1))];
+  const to = supposed.answer.clusters.join(', ');
+  const fate = supposed.effect === 'stranded' ? mark('bad', 'no member left') : mark('moved', to, 'wraps');
+  return [element('div', {}, fate), element('code', {}, answerText(supposed.answer, 1))];
 }

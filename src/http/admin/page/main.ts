@@ -1,149 +1,144 @@
-// Holds what the reader has chosen, asks the controller, and has each region drawn.
-import type { Change, Cluster, Host, HostDetail, Page, PeerJson, RouteProblem } from '../api.ts';
-import { byId, draw, element, focus, tick } from './dom.ts';
+// Follows what the reader does, asks the controller, and has each region drawn.
+import { drawClusters, drawHeadlines } from './clusters.ts';
+import { copy } from './commands.ts';
+import { drawConnection, noteFailure, noteReply } from './connection.ts';
+import { byId, draw, element, focus, goTo } from './dom.ts';
 import { clearExplanation, drawClient, drawExplanation, drawNotServed } from './explanation.ts';
-import { drawHosts, drawTiles, PAGE_SIZE } from './hosts.ts';
-import { mark } from './parts.ts';
-import { get, orRefusal, RefusedError } from './requests.ts';
-import { drawClusters, drawProblems, drawTimeline } from './sidebar.ts';
-import { STALE_VIEW } from './words.ts';
+import { drawHosts, fitTable, lastPage } from './hosts.ts';
+import { drawImpact } from './impact.ts';
+import { type Asked, load, type Replies } from './load.ts';
+import { drawOrders } from './orders.ts';
+import { MOST_LISTED } from './parts.ts';
+import { choices, choose, chosenHost, chosenPage, leaveHost, NO_CHOICES, watchPlace } from './place.ts';
+import { RefusedError } from './requests.ts';
+import { drawProblems, drawTimeline } from './sidebar.ts';
+import { drawTiles } from './tiles.ts';
 
 const REFRESH_MS = 2000;
+const TICK_MS = 1000;
 const TYPING_MS = 120;
 
 const search = byId<HTMLInputElement>('search');
 const client = byId<HTMLInputElement>('client');
 const dialog = byId<HTMLDialogElement>('detail');
 
-let state = '';
-/** The `continue` token of each page after the first, up to the one shown. */
-let tokens: string[] = [];
-let nextToken: string | undefined;
-let lost = new Set<string>();
-let clientAddress = '';
-let updatedAt: Date | undefined;
+const asked: Asked = { lost: new Set(), drained: new Set(), client: '', limits: { problems: 20, orders: 20 } };
+let explained = '';
+/** Where the reader's last action leads, once its outcome is drawn. */
+let arrive: (() => void) | undefined;
 let timer = 0;
 let round = 0;
-
-function chosenHost(): string {
-  try {
-    return decodeURIComponent(location.hash.slice(1));
-  } catch {
-    return '';
-  }
-}
 
 /** A reply that a newer request has overtaken is dropped. */
 async function refresh(): Promise<void> {
   clearTimeout(timer);
   const mine = ++round;
-  const replies = await orRefusal(load()).catch(() => undefined);
-  if (mine !== round) return;
-  if (!document.hidden) timer = setTimeout(refresh, REFRESH_MS);
-  document.body.classList.toggle('lost', !Array.isArray(replies));
-  if (Array.isArray(replies)) show(replies);
-  else showLost(replies);
-}
-
-function load() {
-  const host = chosenHost();
-  const filters = { search: search.value, state, continue: tokens.at(-1) ?? '' };
-  const explained = (query = {}) =>
-    orRefusal(get<HostDetail>(`hosts/${encodeURIComponent(host)}`, { without: [...lost].join(), ...query }));
-  return Promise.all([
-    get<Cluster>('cluster'),
-    orRefusal(get<Page<Host>>('hosts', { ...filters, sort: 'severity', limit: String(PAGE_SIZE) })),
-    get<{ items: PeerJson[] }>('peers'),
-    get<{ items: Change[] }>('changes'),
-    get<Page<RouteProblem>>('problems', { limit: '20' }),
-    host ? explained() : undefined,
-    // Apart, so that a mistyped address does not take the explanation away.
-    host && clientAddress ? explained({ client: clientAddress }) : undefined,
-  ]);
-}
-
-function show([cluster, hosts, peers, changes, problems, detail, located]: Awaited<ReturnType<typeof load>>): void {
-  updatedAt = new Date();
-  const zones = cluster.zones.map(({ name }) => name).join(', ');
-  document.title = `${cluster.hosts.Down > 0 ? `(${cluster.hosts.Down} down) ` : ''}${cluster.tag} · gslb-lite`;
-  draw('identity', `${zones}, as seen from `, element('strong', {}, cluster.tag));
-  draw('connection', mark('good', 'Live', 'pill'));
-  draw(
-    'notices',
-    cluster.stale && notice('warn', STALE_VIEW),
-    hosts instanceof RefusedError && notice('warn', hosts.message),
+  const outcome = await load(asked).then(
+    (replies) => () => show(replies),
+    (error) => () => noteFailure(error),
   );
-  drawTiles(cluster, state);
-  if (!(hosts instanceof RefusedError)) {
-    nextToken = hosts.continue;
-    drawHosts(cluster, hosts, tokens.length);
+  if (mine !== round) return;
+  // A hidden tab goes on too, as slowly as the browser likes, since its title is still in sight.
+  timer = setTimeout(refresh, REFRESH_MS);
+  outcome();
+  drawConnection();
+}
+
+function show({ cluster, hosts, peers, changes, problems, orders, impact, detail, located }: Replies): void {
+  if (!(hosts instanceof RefusedError) && chosenPage() > lastPage(hosts)) {
+    choose({ page: String(lastPage(hosts)) }, 'replaceState');
+    refresh();
+    return;
   }
-  drawClusters(cluster, peers.items);
-  drawTimeline(changes.items);
+  const chosen = choices();
+  const zones = cluster.zones.map(({ name }) => name).join(', ');
+  noteReply(cluster);
+  draw('identity', `${zones}, as seen from `, element('strong', {}, cluster.tag));
+  drawTiles(cluster, chosen.state);
+  drawHeadlines(cluster, peers, orders);
+  drawImpact(cluster, impact, chosen);
+  drawHosts(cluster, hosts, chosen);
+  drawClusters(cluster, peers);
+  drawOrders(orders);
+  drawTimeline(changes);
   drawProblems(problems);
   if (detail instanceof RefusedError) drawNotServed(detail);
-  else if (detail) drawExplanation(detail);
+  else if (detail) drawExplanation(detail, explained);
   drawClient(located);
-  draw('detail-notices');
-  tick(cluster.now);
+  arrive?.();
+  arrive = undefined;
 }
 
-function showLost(refusal: RefusedError | undefined): void {
-  const shown = updatedAt ? ` What you see is from ${updatedAt.toLocaleTimeString()}.` : '';
-  draw('connection', mark('bad', refusal ? 'Not ready' : 'Connection lost', 'pill'));
-  for (const id of ['notices', 'detail-notices']) {
-    draw(
-      id,
-      notice('bad', `The controller does not answer${refusal ? `: ${refusal.message}` : ''}.${shown} Trying again…`),
-    );
-  }
+/** Shows a list that the other choices would only hide. */
+function showOnly(chosen: Parameters<typeof choose>[0], region: string): void {
+  choose({ ...NO_CHOICES, ...chosen });
+  search.value = '';
+  arrive = () => goTo(region);
 }
 
-function notice(colour: string, text: string): HTMLElement {
-  return element('p', { class: `notice ${colour}` }, text);
+function toggle(set: Set<string>, tag: string): void {
+  if (!set.delete(tag)) set.add(tag);
 }
 
-function showFirstPage(): void {
-  tokens = [];
-  nextToken = undefined;
-}
-
-const ACTIONS: Readonly<Record<string, (value: string) => void>> = {
-  state(value) {
-    state = value === state ? '' : value;
-    showFirstPage();
+const ACTIONS: Readonly<Record<string, (value: string, pressed: HTMLElement) => void>> = {
+  state: (state) => choose({ ...NO_CHOICES, search: search.value, state: state === choices().state ? '' : state }),
+  turn(by) {
+    choose({ page: String(Math.max(1, chosenPage() + Number(by))) });
+    // The focus stays on the pager, which is always in sight.
+    arrive = () => byId('hosts').scrollIntoView();
   },
-  next() {
-    if (nextToken) tokens.push(nextToken);
-    nextToken = undefined;
+  all: () => showOnly({}, 'hosts'),
+  change: (change) => showOnly({ change }, 'hosts'),
+  suppose: (cluster) => showOnly({ cluster }, 'impact'),
+  effect(value) {
+    const [name, effect] = value.split(' ');
+    showOnly({ cluster: choices().cluster, case: name, effect }, 'hosts');
   },
-  previous: () => tokens.pop(),
-  without: (tag) => lost.delete(tag) || lost.add(tag),
+  unsuppose(tag) {
+    choose({ cluster: '', case: '', effect: '' });
+    arrive = () => focus(byId('clusters'), `suppose ${tag}`);
+  },
+  more(list) {
+    asked.limits[list] = MOST_LISTED;
+    arrive = () => goTo(`${list}-card`);
+  },
+  lost: (tag) => toggle(asked.lost, tag),
+  drained: (tag) => toggle(asked.drained, tag),
+  jump: goTo,
+  copy,
 };
 
-function followLocation(): void {
+function followPlace(): void {
   const host = chosenHost();
-  lost = new Set();
+  search.value = choices().search;
+  asked.lost.clear();
+  asked.drained.clear();
   clearExplanation();
   if (host) draw('detail-title', host);
   if (!host) dialog.close();
   else if (!dialog.open) dialog.showModal();
+  // The link that opened the dialog may have been redrawn meanwhile.
+  if (!host && explained && !document.querySelector('main :focus')) focus(byId('table'), explained);
+  explained = host;
   refresh();
 }
 
 document.addEventListener('click', ({ target }) => {
-  const { action = '', value = '' } = (target as Element).closest<HTMLElement>('[data-action]')?.dataset ?? {};
-  ACTIONS[action]?.(value);
-  if (action) refresh();
+  const pressed = (target as Element).closest<HTMLElement>('[data-action]:not([aria-disabled="true"])');
+  if (!pressed) return;
+  const { action = '', value = '' } = pressed.dataset;
+  ACTIONS[action]?.(value, pressed);
+  refresh();
 });
 search.addEventListener('input', () => {
-  showFirstPage();
+  // One search is one step for Back, however many keys it took.
+  choose({ search: search.value }, search.value && choices().search ? 'replaceState' : 'pushState');
   round++;
   clearTimeout(timer);
   timer = setTimeout(refresh, TYPING_MS);
 });
 client.addEventListener('change', () => {
-  clientAddress = client.value.trim();
+  asked.client = client.value.trim();
   refresh();
 });
 document.addEventListener('keydown', (event) => {
@@ -153,12 +148,12 @@ document.addEventListener('keydown', (event) => {
 });
 byId('close').addEventListener('click', () => dialog.close());
 dialog.addEventListener('close', () => {
-  const host = chosenHost();
-  if (!host || dialog.open) return;
-  history.replaceState(null, '', location.pathname);
-  // The link that opened the dialog may have been redrawn meanwhile.
-  if (!document.querySelector('main :focus')) focus(byId('table'), host);
+  if (chosenHost() && !dialog.open) leaveHost();
 });
-addEventListener('hashchange', followLocation);
-document.addEventListener('visibilitychange', () => document.hidden || refresh());
-followLocation();
+document.addEventListener('visibilitychange', () => {
+  drawConnection();
+  if (!document.hidden) refresh();
+});
+addEventListener('resize', fitTable);
+setInterval(drawConnection, TICK_MS);
+watchPlace(followPlace);

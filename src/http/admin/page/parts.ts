@@ -1,6 +1,7 @@
 import type { HostCondition, HostInCluster, RouteProblem } from '../api.ts';
+import type { SomeHosts } from '../orders-api.ts';
 import { type Child, element } from './dom.ts';
-import { standingLook } from './words.ts';
+import { counted, standingLook } from './words.ts';
 
 const SHAPES = { good: '●', idle: '○', warn: '▲', moved: '➜', bad: '✕', none: '–' } as const;
 const COLOURS = { good: 'good', idle: 'muted', warn: 'warn', moved: 'warn', bad: 'bad', none: 'muted' } as const;
@@ -48,6 +49,14 @@ export function split(...children: Child[]): HTMLElement {
   return element('div', { class: 'split' }, ...children);
 }
 
+export function row(...children: Child[]): HTMLElement {
+  return element('div', { class: 'row' }, ...children);
+}
+
+export function notice(colour: 'warn' | 'bad', ...children: Child[]): HTMLElement {
+  return element('p', { class: `notice ${colour}` }, ...children);
+}
+
 /** The first label, which tells hosts apart, stands out. A long name breaks between labels. */
 export function hostLink(host: string): HTMLElement {
   const [first, ...rest] = host.split('.');
@@ -61,9 +70,21 @@ export function button(action: string, value: string, state: Record<string, stri
   return element('button', { type: 'button', ...data, ...state }, ...label);
 }
 
+/** A button that reads as a part of a sentence. */
+export function textButton(action: string, value: string, ...label: Child[]): HTMLElement {
+  return button(action, value, { class: 'text' }, ...label);
+}
+
+export function orElse(items: readonly HTMLElement[], nothing: string): readonly HTMLElement[] {
+  return items.length > 0 ? items : [element('li', { class: 'muted' }, nothing)];
+}
+
 export function standingMark(cluster: HostInCluster | undefined): HTMLElement {
   const [look, text] = standingLook(cluster);
-  return mark(TONES[look], text);
+  const made = mark(TONES[look], '', 'wraps');
+  // A reason code breaks between its words where its column is narrow.
+  made.append(element('span', {}, ...text.split(/(?<=[a-z])(?=[A-Z])/).flatMap((word) => [word, element('wbr', {})])));
+  return made;
 }
 
 export function shareBar(cluster: HostInCluster | undefined): Child {
@@ -76,4 +97,29 @@ export function problemMark({ severity, reason }: RouteProblem): HTMLElement {
 
 export function problemItem(problem: RouteProblem): HTMLElement {
   return element('li', {}, problemMark(problem), note(problem.route), element('small', {}, problem.message));
+}
+
+/** The first host of many. With the `id` of a change the others open in the list, and otherwise the known ones unfold. */
+export function someHosts({ hosts: [first, ...rest], count, id }: SomeHosts & { readonly id?: string }): HTMLElement {
+  const others = `and ${counted(count - 1, 'other')}`;
+  const line = element('small', {}, first !== undefined && hostLink(first), ' ');
+  if (count <= 1) return line;
+  if (id) line.append(textButton('change', id, others));
+  else {
+    const unnamed = count - 1 - rest.length;
+    const names = rest.map((host) => element('div', {}, hostLink(host)));
+    const more = unnamed > 0 && `and ${unnamed.toLocaleString('en')} more`;
+    line.append(element('details', {}, element('summary', { 'data-key': `others ${first}` }, others), ...names, more));
+  }
+  return line;
+}
+
+/** The most that the API gives at once. */
+export const MOST_LISTED = 500;
+
+/** The end of a list that is cut short. */
+export function moreItem(list: 'orders' | 'problems', shown: number, total: number): Child {
+  const text = `and ${(total - shown).toLocaleString('en')} more`;
+  const rest = shown < MOST_LISTED ? textButton('more', list, text) : `${text}, at api/v1/${list}`;
+  return total > shown && element('li', { class: 'muted' }, rest);
 }

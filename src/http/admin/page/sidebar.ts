@@ -1,59 +1,28 @@
-import type { Change, Cluster, Page, PeerJson, RouteProblem } from '../api.ts';
-import { ago, type Child, draw, element } from './dom.ts';
-import { bar, hostLink, mark, note, problemItem, split, type Tone } from './parts.ts';
-import { causesText, counted, moveText, transportText } from './words.ts';
+// What has changed, and what is wrong with routes.
+import type { Change, Page, RouteProblem, Transition } from '../api.ts';
+import { ago, draw, element } from './dom.ts';
+import { conditionPill, moreItem, note, orElse, problemItem, someHosts, split } from './parts.ts';
+import { causesText, moveText } from './words.ts';
 
 const CHANGES_SHOWN = 30;
-const PEER_TONES: Readonly<Record<string, Tone>> = { up: 'good', pending: 'idle', silent: 'warn', expired: 'bad' };
-
-export function drawClusters(cluster: Cluster, peers: readonly PeerJson[]): void {
-  const { total } = cluster.hosts;
-  const items = cluster.clusters.map(({ tag, serving }) => {
-    const peer = peers.find((candidate) => candidate.tag === tag);
-    const here = mark(cluster.ready && !cluster.stale ? 'good' : 'warn', 'this cluster');
-    return element(
-      'li',
-      {},
-      split(element('strong', {}, tag), peer ? peerMark(peer) : here),
-      note(`in the answer for ${serving.toLocaleString('en')} of ${counted(total, 'host')}`),
-      bar(total > 0 ? serving / total : 0),
-      ...(peer ? peerNotes(peer) : []),
-    );
-  });
-  draw('clusters', ...items);
-}
-
-function peerMark(peer: PeerJson): HTMLElement {
-  return mark(PEER_TONES[peer.state] ?? 'idle', peer.state === 'up' ? `up, by ${transportText(peer)}` : peer.state);
-}
-
-function peerNotes({ state, lastHeardAt, error }: PeerJson): Child[] {
-  return [
-    state !== 'up' && (lastHeardAt ? note('last heard ', ago(lastHeardAt)) : note('never heard')),
-    error && element('small', { class: 'warn' }, `${error.reason}: ${error.message}`),
-  ];
-}
 
 export function drawTimeline(changes: readonly Change[]): void {
-  const items = changes.slice(0, CHANGES_SHOWN).map((change) => {
-    const [first] = change.hosts;
-    const others = change.count > 1 && ` and ${counted(change.count - 1, 'other')}`;
-    return element(
-      'li',
-      {},
-      split(element('strong', {}, moveText(change)), ago(change.at)),
-      element('small', {}, first !== undefined && hostLink(first), others),
-      note(causesText(change)),
+  const items = changes
+    .slice(0, CHANGES_SHOWN)
+    .map((change) =>
+      element('li', {}, split(changeTitle(change), ago(change.at)), someHosts(change), note(causesText(change))),
     );
-  });
   draw('timeline', ...orElse(items, 'No answer has changed since this replica started.'));
 }
 
-export function drawProblems({ items, total }: Page<RouteProblem>): void {
-  const more = total > items.length && element('li', { class: 'muted' }, `and ${total - items.length} more`);
-  draw('problems', ...orElse(items.map(problemItem), 'None.'), more);
+/** A host can go Down and keep its answer, so the move alone would not say it. */
+export function changeTitle(change: Transition): HTMLElement {
+  const down = change.state === 'Down';
+  const kept = down && change.to.length > 0 && change.from.join() === change.to.join();
+  const text = kept ? `still answered with ${change.to.join(', ')}` : moveText(change);
+  return element('strong', {}, down && conditionPill('Down'), down && ' ', text);
 }
 
-function orElse(items: readonly HTMLElement[], nothing: string): readonly HTMLElement[] {
-  return items.length > 0 ? items : [element('li', { class: 'muted' }, nothing)];
+export function drawProblems({ items, total }: Page<RouteProblem>): void {
+  draw('problems', ...orElse(items.map(problemItem), 'None.'), moreItem('problems', items.length, total));
 }
