@@ -10,6 +10,7 @@ import { type Asked, load, type Replies } from './load.ts';
 import { drawOrders } from './orders.ts';
 import { MOST_LISTED } from './parts.ts';
 import { choices, choose, chosenHost, chosenPage, leaveHost, NO_CHOICES, watchPlace } from './place.ts';
+import { followedReplica } from './replica.ts';
 import { RefusedError } from './requests.ts';
 import { drawProblems, drawTimeline } from './sidebar.ts';
 import { drawTiles } from './tiles.ts';
@@ -52,8 +53,9 @@ function show({ cluster, hosts, peers, changes, problems, orders, impact, detail
   }
   const chosen = choices();
   const zones = cluster.zones.map(({ name }) => name).join(', ');
+  const replica = followedReplica();
   noteReply(cluster);
-  draw('identity', `${zones}, as seen from `, element('strong', {}, cluster.tag));
+  draw('identity', `${zones}, as seen from `, element('strong', {}, cluster.tag), replica && `, replica ${replica}`);
   drawTiles(cluster, chosen.state);
   drawHeadlines(cluster, peers, orders);
   drawImpact(cluster, impact, chosen);

@@ -7,7 +7,8 @@ export const WRONG_REPLICA = 412;
 
 /** With three replicas, 20 draws miss the followed one 3 times in 10,000. */
 const DRAWS_FOR_FOLLOWED = 20;
-const DRAWS_FOR_ANY = 4;
+/** A replica that is starting gives no name, and another one may be ready. */
+const DRAWS_FOR_ANY = 8;
 
 let followed: string | undefined;
 
