@@ -12,6 +12,7 @@ const LONGEST = [
   'cli/doctor/cluster',
   'chart/image',
   'http/admin/page',
+  'http/admin/fleets',
   'cli/orders/commands',
   'kube/api/',
   'publish/',
