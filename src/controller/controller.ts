@@ -134,6 +134,7 @@ async function assemble(
     orders: orders.book,
     ordersDisabled: orders.disabled,
     quorum: peers.quorum,
+    answersOf: responder.serving && responder.answersOf,
     dnssec: keys && (() => keys.status()),
   };
   const metrics: Metrics = createMetrics({

@@ -55,6 +55,7 @@ export function printExplanation(asked: string, host: HostDetail, { tag, now, st
       causeText(cluster) ?? '',
     ]),
   );
+  printAnswers(host);
   printSection(
     ['ROUTE', 'CHECK', 'RESULT'],
     host.local.flatMap((local) =>
@@ -74,8 +75,27 @@ export function printExplanation(asked: string, host: HostDetail, { tag, now, st
       causesText(change) + (change.detail ? ` (${change.detail})` : ''),
     ]),
   );
+  printSection(
+    ['NEXT STEP', 'COMMAND'],
+    (host.next ?? []).map(({ label, command }) => [label, command]),
+  );
   if (host.without) printOutcome(`Without ${host.without.lost.join(', ')}`, host.without);
   if (host.client) printOutcome(`For the client ${host.client.address}`, host.client);
+}
+
+/** An answer that holds several members counts for each, so the real shares are of those counts. */
+function printAnswers({ answers = {}, clusters }: HostDetail): void {
+  const counts = Object.entries(answers);
+  const recent = counts.reduce((sum, [, { lastMinute }]) => sum + lastMinute, 0);
+  const percent = (share: number) => `${Math.round(share * 100)}%`;
+  printSection(
+    ['MEMBER', 'INTENDED', 'ANSWERS IN THE LAST MINUTE', 'SINCE THIS REPLICA STARTED'],
+    counts.map(([tag, { total, lastMinute }]) => {
+      const { share } = clusters.find((member) => member.tag === tag) ?? { share: 0 };
+      const real = recent > 0 ? `${lastMinute} (${percent(lastMinute / recent)})` : '0';
+      return [tag, share === undefined ? 'by location' : percent(share), real, String(total)];
+    }),
+  );
 }
 
 function printOutcome(title: string, outcome: OutcomeJson): void {

@@ -62,7 +62,7 @@ export class Authority {
   constructor(options: AuthorityOptions) {
     const { zones, rateLimit, rateLimitExempt, acmeChallengeZone, rateTable, now, random } = options;
     this.#options = options;
-    this.names = new NameTable(zones, now, acmeChallengeZone);
+    this.names = new NameTable(zones, now, acmeChallengeZone, this.counters.answers);
     this.limiter = new RateLimiter({ perSecond: rateLimit, exempt: rateLimitExempt, table: rateTable, now, random });
     this.#lookup = new ZoneLookup(this.names, this.#reply, this.counters, this.#client, random);
   }

@@ -1,13 +1,18 @@
 import { RCODE, type Rcode, TYPE } from '../wire/constants.ts';
 import type { BudgetName } from './dnssec/budget.ts';
+import { type MemberTally, Tallies } from './tallies.ts';
 
 type SigningOutcome = 'made' | 'refused';
+
+export type HostTally = MemberTally & { readonly host: string };
 
 /** Totals since the start. No query can add a label value: types that have no name here count as `other`. */
 export type DnsStats = {
   readonly queries: readonly { readonly type: string; readonly rcode: string; readonly count: number }[];
   /** Replies to clients that held a cluster's addresses. Peers' polls are left out. */
   readonly answers: readonly { readonly cluster: string; readonly count: number }[];
+  /** The same, for the hosts that a report asked about. */
+  readonly hosts?: readonly HostTally[];
   readonly rateLimited: { readonly dropped: number; readonly slipped: number };
   /** Only once a zone is signed. A reply that is refused counts once, however many signatures it lacks. */
   readonly signatures?: readonly { readonly budget: string; readonly outcome: string; readonly count: number }[];
@@ -19,28 +24,18 @@ const TYPE_ROWS = Uint8Array.from({ length: Math.max(...TYPES) + 1 }, (_, type) 
   TYPES.includes(type) ? TYPES.indexOf(type) : TYPES.length,
 );
 const ROW_SIZE = RCODE.BADVERS + 1;
-/** Tenants name the externals, so past this many members the rest are counted together. */
-const MAX_MEMBERS = 1000;
-const OTHER_MEMBERS = '_other';
 
 export class Counters {
   dropped = 0;
   slipped = 0;
   isSigning = false;
+  readonly answers = new Tallies();
   readonly #signatures = { known: { made: 0, refused: 0 }, other: { made: 0, refused: 0 } };
   readonly #queries = new Float64Array(TYPE_NAMES.length * ROW_SIZE);
-  readonly #answers = new Map<string, { count: number }>();
 
   replied(type: number, rcode: Rcode): void {
     const cell = (TYPE_ROWS[type] ?? TYPES.length) * ROW_SIZE + rcode;
     this.#queries[cell] = (this.#queries[cell] ?? 0) + 1;
-  }
-
-  answered(cluster: string, change = 1): void {
-    const counter = this.#answers.get(cluster);
-    if (counter) counter.count += change;
-    else if (this.#answers.size < MAX_MEMBERS || cluster === OTHER_MEMBERS) this.#answers.set(cluster, { count: 1 });
-    else this.answered(OTHER_MEMBERS, change);
   }
 
   signed(budget: BudgetName, outcome: SigningOutcome, count: number): void {
@@ -61,7 +56,7 @@ export class Counters {
     return {
       ...(this.isSigning && { signatures }),
       queries: queries.filter(({ count }) => count > 0),
-      answers: [...this.#answers].map(([cluster, { count }]) => ({ cluster, count })),
+      answers: this.answers.totals(),
       rateLimited: { dropped: this.dropped, slipped: this.slipped },
     };
   }

@@ -45,7 +45,7 @@ export type ThreadCommand =
   | { readonly type: 'phase'; readonly phase: Phase }
   | { readonly type: 'unsure'; readonly unsure: boolean }
   /** Answered with `stats`, once every command before it is in force. */
-  | { readonly type: 'report' }
+  | { readonly type: 'report'; readonly hosts?: readonly string[] }
   | { readonly type: 'close' };
 
 /** A list of commands, as JSON: a string is cheap to receive, and is parsed only when its turn comes. */

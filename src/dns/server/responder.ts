@@ -4,7 +4,7 @@ import type { Phase } from '../../model/state.ts';
 import type { GeoRule } from '../../model/steering.ts';
 import { monotonicMs, systemClock } from '../../runtime/clock.ts';
 import type { SigningState } from '../dnssec/signing.ts';
-import type { DnsStats } from './counters.ts';
+import type { DnsStats, HostTally } from './counters.ts';
 import type { Listening, ThreadCommand } from './messages.ts';
 import { ResponderThreads, type ThreadsOptions } from './threads.ts';
 import type { DnsTotals } from './totals.ts';
@@ -90,6 +90,10 @@ export class Responder {
 
   /** A thread that has ended counts with the last figures that were asked of it. */
   stats = (): Promise<DnsTotals> => this.#threads.stats();
+
+  /** Summed over the threads. They answer no query meanwhile, so ask about a few hundred hosts at most. */
+  answersOf = async (hosts: readonly string[]): Promise<readonly HostTally[]> =>
+    (await this.#threads.stats(hosts)).hosts ?? [];
 
   /** Answers the queries in hand, then frees the ports. */
   close = (): Promise<void> => this.#threads.close();

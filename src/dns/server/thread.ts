@@ -29,7 +29,7 @@ export class ResponderThread {
         if (notice.type === 'log') log[notice.level](notice.message);
         else if (notice.type === 'listening') resolve(notice);
         else {
-          this.#stats = notice.stats;
+          this.#stats = { ...notice.stats, hosts: undefined };
           this.#awaitingStats.shift()?.(notice.stats);
         }
       });

@@ -68,8 +68,8 @@ export class ResponderThreads {
   }
 
   /** Resolves once each thread has either obeyed every earlier command or ended. */
-  async stats(): Promise<DnsTotals> {
-    this.send({ type: 'report' });
+  async stats(hosts?: readonly string[]): Promise<DnsTotals> {
+    this.send({ type: 'report', hosts });
     return totalsOf(await Promise.all(this.#threads.map((thread) => thread.nextStats())));
   }
 

@@ -14,6 +14,7 @@ import { type GeoDatabase, GeoLocator } from './geo/locator.ts';
 import { followDatabase, shareDatabase } from './geo/sharing.ts';
 import type { ThreadCommand, ThreadNotice, WorkerData } from './messages.ts';
 import { FROZEN_MS, HOPELESS_MS, watchPulse } from './pulse.ts';
+import { MARK_EVERY_MS } from './tallies.ts';
 import { listen } from './transport/listen.ts';
 import { Lookahead } from './zone/lookahead.ts';
 import type { ServedAnswer } from './zone/records.ts';
@@ -74,6 +75,7 @@ async function serve(port: MessagePort, data: WorkerData): Promise<void> {
     if (ownsProcess && missingMs === HOPELESS_MS) giveUp();
   }
   watchPulse(pulse, onLook, stop.signal);
+  setInterval(() => authority.counters.answers.mark(), MARK_EVERY_MS).unref();
 
   if (!stop.signal.aborted) await once(stop.signal, 'abort');
   await listeners.close();
@@ -140,9 +142,13 @@ function apply(command: ThreadCommand, authority: Authority): void {
     case 'unsure':
       authority.setUnsure(command.unsure);
       break;
-    case 'report':
-      tell({ type: 'stats', stats: authority.counters.snapshot() });
+    case 'report': {
+      const hosts = command.hosts?.flatMap((host) =>
+        authority.names.answersOf(host).map((each) => ({ host, ...each })),
+      );
+      tell({ type: 'stats', stats: { ...authority.counters.snapshot(), hosts } });
       break;
+    }
   }
 }
 

@@ -39,8 +39,19 @@ export function hostExplainer(sources: Sources, history: History) {
       without: supposed && lost.length > 0 ? { lost, ...supposed } : undefined,
       drained: supposed && drained.length > 0 ? { clusters: drained, ...supposed } : undefined,
       client,
+      answers: await answersJson(sources, state),
     };
   };
+}
+
+/** Every member is there, and so is one that has been answered and has since left. */
+async function answersJson({ answersOf }: Sources, { host, clusters }: HostState): Promise<HostDetail['answers']> {
+  if (!answersOf) return undefined;
+  const counted = await answersOf([host]);
+  return Object.fromEntries([
+    ...clusters.map(({ tag }) => [tag, { total: 0, lastMinute: 0 }]),
+    ...counted.map(({ member, total, lastMinute }) => [member, { total, lastMinute }]),
+  ]);
 }
 
 function readClient(text: string | undefined): string | undefined {

@@ -1,5 +1,5 @@
 import type { ZoneKeyStatus } from '../../dns/dnssec/keeper.ts';
-import type { DnsServing } from '../../dns/server/responder.ts';
+import type { DnsServing, Responder } from '../../dns/server/responder.ts';
 import type { ApiClient } from '../../kube/api/client.ts';
 import type { Source } from '../../kube/store/source.ts';
 import type { ObjectStore } from '../../kube/store/store.ts';
@@ -37,6 +37,8 @@ export type Sources = {
   readonly ordersDisabled?: () => Pick<Problem, 'reason' | 'message'> | undefined;
   /** Absent when DNS is off. */
   readonly dns?: DnsServing;
+  /** Absent when DNS is off. */
+  readonly answersOf?: Responder['answersOf'];
   /** Absent when no zone is signed. */
   readonly dnssec?: () => readonly ZoneKeyStatus[];
   /** Absent without STATE_DIR. */

@@ -9,6 +9,7 @@ import type { DelegationObserver } from '../../publish/delegation/status.ts';
 import type { Settings } from '../../runtime/settings/settings.ts';
 import type { Sources } from '../admin/sources.ts';
 import { Activity } from './activity.ts';
+import { renderAnswerSeries } from './answer-series.ts';
 import { series } from './exposition.ts';
 import { countInfoblox } from './infoblox.ts';
 import { keySeries } from './key-series.ts';
@@ -18,9 +19,9 @@ import { renderRouteSeries } from './route-series.ts';
 
 export type MetricsOptions = Pick<
   Sources,
-  'view' | 'source' | 'peers' | 'isLeader' | 'delegation' | 'clock' | 'orders' | 'quorum' | 'dnssec'
+  'view' | 'source' | 'peers' | 'isLeader' | 'delegation' | 'clock' | 'orders' | 'quorum' | 'dnssec' | 'answersOf'
 > & {
-  readonly settings: Pick<Settings, 'tag' | 'peerTags' | 'namespace'>;
+  readonly settings: Pick<Settings, 'tag' | 'peerTags' | 'namespace' | 'metricsAnswerHosts'>;
   readonly dnsStats: () => Promise<DnsTotals>;
   readonly queueDepth: () => number;
   readonly probes: () => ProbeStats;
@@ -67,6 +68,7 @@ export function createMetrics(options: MetricsOptions): Metrics {
     ].join('');
     yield `${await registry.metrics()}\n`;
     yield* renderRouteSeries(view, settings.tag, activity);
+    yield* renderAnswerSeries(options);
   }
 
   let rendering: Promise<Buffer> | undefined;

@@ -1,6 +1,6 @@
 // Series that copy, at each scrape, a figure that another part of the controller keeps. Their number does not grow with
 // the routes.
-import { conditionOf, hasRoute, reasonOf } from '../../core/health/condition.ts';
+import { conditionOf, hasRoute, isDown, reasonOf } from '../../core/health/condition.ts';
 import type { DnsTotals } from '../../dns/server/totals.ts';
 import type { Source } from '../../kube/store/source.ts';
 import { DECISION_REASONS } from '../../model/decision.ts';
@@ -33,6 +33,7 @@ export function viewSeries(view: ReconcilerView, source: Source, canSign = true)
       'Hosts that are answered for, by the reason for their answer.',
       hostsBy(({ decision }) => decision.reason, DECISION_REASONS),
     ),
+    series('gslb_lite_hosts_down', 'Hosts with no eligible member, whatever is still answered.', count(isDown)),
     series(
       'gslb_lite_hosts_failed_over',
       'Hosts that a standby member answers for.',

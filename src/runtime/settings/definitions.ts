@@ -87,6 +87,7 @@ export const DEFINITIONS = {
   WEBHOOK_DELETION_GUARD: { help: 'refuse to delete what a route depends on', fallback: 'false', boolean: true },
 
   METRICS_ADDRESS: { help: 'where health, metrics and the status page are served, or off', fallback: '0.0.0.0:8080' },
+  METRICS_ANSWER_HOSTS: { help: 'hosts or zones whose answers get series by member, for 1,000 hosts at most' },
   LOG_LEVEL: { help: 'trace, debug, info, warn, error or fatal', fallback: 'info' },
   LOG_FORMAT: { help: 'simple or json', fallback: 'simple' },
   NO_COLOR: { help: 'no colour in simple logs', fallback: 'false', boolean: true },

@@ -67,6 +67,10 @@ export function readSettings(environment: Environment, { offline = false } = {})
       leaseSeconds: reader.get('LEASE_DURATION_SECONDS', value.seconds(2, 3600)),
     },
     metricsAddress: reader.get('METRICS_ADDRESS', value.orOff(value.listener(8080))),
+    metricsAnswerHosts: reader.optional(
+      'METRICS_ANSWER_HOSTS',
+      value.listOf((name) => value.dnsName(name.replace(/^\*\./, ''))),
+    ),
     webhook: readWebhook(reader),
     tracing: readTracing(reader),
     log: readLog(reader),

@@ -29,6 +29,8 @@ export type Settings = {
   readonly writes: { readonly qps: number; readonly leaseName: string; readonly leaseSeconds: number };
   /** Absent when `off`. */
   readonly metricsAddress?: HostPort;
+  /** The hosts at or under these names have series for their answers. */
+  readonly metricsAnswerHosts?: readonly string[];
   readonly webhook?: WebhookSettings;
   readonly tracing?: { readonly endpoint: string; readonly samplingRatio: number };
   readonly log: { readonly level: string; readonly format: 'simple' | 'json'; readonly color: boolean };

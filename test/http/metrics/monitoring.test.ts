@@ -18,9 +18,11 @@ describeWith(['helm', 'promtool'], 'the alerts and the dashboard', () => {
   let queries: string[];
 
   beforeAll(async () => {
-    const { deploy, peerHosts, view, metrics, orders } = createWorld({
-      dnssec: () => [{ zone: 'cloud.example.com', signing: true, keys: [], endsAt: 2e12, problems: [] }],
-    });
+    const key = { flags: 257, algorithm: 13, publicKey: 'AAAA', endsAt: 2e12 };
+    const { deploy, peerHosts, view, metrics, orders } = createWorld(
+      { dnssec: () => [{ zone: 'cloud.example.com', signing: true, keys: [key], endsAt: 2e12, problems: [] }] },
+      { METRICS_ANSWER_HOSTS: 'cloud.example.com' },
+    );
     orders.setStored({ given: [{ kind: 'drain', subject: 'all', cluster: 'us', origin: 'eu', version: 1 }] });
     orders.setPeer('us', { lines: new Map(), faults: [] });
     deploy('down', { strategy: 'roundRobin' }, { ready: false });
@@ -60,7 +62,9 @@ describeWith(['helm', 'promtool'], 'the alerts and the dashboard', () => {
     const expressions = [...queries, ...rules.map(({ expr }) => expr)];
     expect(expressions.length).toBeGreaterThan(25);
     for (const expression of expressions) {
-      const selectors = [...expression.replace(/without \([^)]*\)/g, '').matchAll(/\b([a-z0-9]+_\w+)(\{[^}]*\})?/g)];
+      const selectors = [
+        ...expression.replace(/(without|by) \([^)]*\)/g, '').matchAll(/\b([a-z0-9]+_\w+)(\{[^}]*\})?/g),
+      ];
       expect(selectors, expression).not.toEqual([]);
       for (const [, name, matchers = ''] of selectors) {
         const series = scraped.match(new RegExp(`^${name}[{ ].*`, 'gm'))?.join('\n');
@@ -70,6 +74,15 @@ describeWith(['helm', 'promtool'], 'the alerts and the dashboard', () => {
         for (const label of grouped.filter((each) => each !== 'instance')) expect(series, name).toContain(`${label}="`);
       }
     }
+  });
+
+  it('show every metric on the dashboard, but for a few details', () => {
+    const names = [...scraped.matchAll(/^# TYPE gslb_lite_(\w+)/gm)].map(([, name]) => name);
+    const unseen = names.filter((name) => !queries.some((query) => query.includes(`gslb_lite_${name}{`)));
+    expect(unseen.sort()).toEqual([
+      'delegation_last_success_timestamp_seconds',
+      ...['peer_error', 'peer_hosts', 'peer_transport', 'probes_late_total', 'probes_sent_total', 'watch_state'],
+    ]);
   });
 
   it('has dashboard queries that Prometheus can parse', async () => {

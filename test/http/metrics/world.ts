@@ -11,12 +11,13 @@ import { kindOf } from '../../support/kinds.ts';
 const nothing = () => {};
 
 /** The metrics of the cluster `eu`, over a real reconciler. Its peer `us` is eligible for the hosts in `peerHosts`. */
-export function createWorld(overrides = {}) {
+export function createWorld(overrides = {}, env = {}) {
   const settings = readSettings({
     CLUSTER_GEO_TAG: 'eu',
     EXT_GSLB_CLUSTERS_GEO_TAGS: 'us',
     DNS_ZONES: 'example.com:cloud.example.com:5',
     EDGE_DNS_SERVERS: '127.0.0.1:9',
+    ...env,
   });
   const store = new ObjectStore();
   const clock = new FakeClock();
@@ -50,7 +51,9 @@ export function createWorld(overrides = {}) {
       answers: [{ cluster: 'eu', count: 8 }],
       rateLimited: { dropped: 2, slipped: 1 },
       threads: [7, 5],
+      signatures: [{ budget: 'known', outcome: 'made', count: 3 }],
     }),
+    answersOf: async (hosts) => hosts.map((host) => ({ host, member: 'eu', total: 8, lastMinute: 2 })),
     queueDepth: () => 4,
     isLeader: () => true,
     delegation: () => [{ zone: 'cloud.example.com', lastSuccessAt: 1_700_000_000_000 }],

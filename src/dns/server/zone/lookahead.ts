@@ -31,6 +31,7 @@ export class Lookahead {
   fetch(): void {
     const nodes = this.#nodes;
     const count = this.#count;
+    const { tallies } = this.#table;
     let sum = 0;
     for (let index = 0; index < count; index++) nodes[index] = this.#table.likelyNode(this.#hashes[index] ?? 0);
     for (let index = 0; index < count; index++) {
@@ -38,7 +39,9 @@ export class Lookahead {
       if (node) sum ^= node.labels.length ^ node.ipv4Turn ^ (node.answer?.unknown ? 1 : 0);
     }
     for (let index = 0; index < count; index++) {
-      const answer = nodes[index]?.answer;
+      const node = nodes[index];
+      const answer = node?.answer;
+      if (node && tallies) sum ^= tallies.touch(node);
       if (answer) sum ^= (answer.ipv4?.data.length ?? 0) ^ (answer.steering?.places?.each.length ?? 0);
       nodes[index] = undefined;
     }

@@ -36,6 +36,7 @@ export class ZoneLookup {
   /** The name that is being looked up: the question's, then each alias's target. */
   #name = this.#target;
   #counted: PoolList | undefined;
+  #countedFor: NameNode | undefined;
 
   constructor(table: NameTable, reply: ReplyWriter, counters: Counters, client: Whereabouts, random: () => number) {
     this.#table = table;
@@ -84,8 +85,11 @@ export class ZoneLookup {
 
   /** The addresses that were added since `forgetCounted` will not be sent after all. */
   takeBackCounted(): void {
-    const pools = this.#counted;
-    if (pools) for (let index = 0; index < pools.count; index++) this.#counters.answered(pools.at(index).tag, -1);
+    if (this.#counted && this.#countedFor) this.#count(this.#countedFor, this.#counted, -1);
+  }
+
+  #count(node: NameNode, pools: PoolList, change: number): void {
+    for (let index = 0; index < pools.count; index++) this.#counters.answers.add(node, pools.at(index).tag, change);
   }
 
   /** Other types than A and AAAA depend on the client only where some clients get an alias. */
@@ -154,7 +158,8 @@ export class ZoneLookup {
       if (!this.#reply.add('answer', owner, type, node.ttl, from.data, start, start + from.layout.size)) break;
     }
     if (this.#reply.truncated || this.#name.isLocalTargets()) return true;
-    for (let index = 0; index < pools.count; index++) this.#counters.answered(pools.at(index).tag, 1);
+    this.#count(node, pools, 1);
+    this.#countedFor = node;
     this.#counted = pools;
     return true;
   }

@@ -3,6 +3,7 @@ import { TYPE } from '../../wire/constants.ts';
 import { NameBuffer } from '../../wire/name-buffer.ts';
 import { type Bytes, toWireName, WILDCARD_LABEL, type WireName } from '../../wire/names.ts';
 import { type PreparedRecord, ReplyWriter } from '../../wire/reply.ts';
+import type { MemberTally, Tallies } from '../tallies.ts';
 import { AnswerPreparer, type PreparedAnswer } from './answers.ts';
 import { challengeAlias, isChallenge } from './challenge.ts';
 import { HashIndex } from './hash-index.ts';
@@ -34,6 +35,8 @@ export type NameNode = {
   /** Each family rotates on its own, or clients that ask for A and AAAA in turn would skip every other address. */
   ipv4Turn: number;
   ipv6Turn: number;
+  /** See `Tallies`. */
+  tally: number;
 };
 
 /** Serial, refresh, retry and expiry. Nobody transfers the zone, so they are constant and the same in every cluster. */
@@ -41,6 +44,7 @@ const SOA_NUMBERS = [1, 7200, 1800, 1_209_600];
 
 /** The names of our zones. Only the controller changes it; no query adds anything. */
 export class NameTable {
+  readonly tallies: Tallies | undefined;
   /** Longest first. */
   readonly #zones: readonly ServedZone[];
   readonly #nodes = new HashIndex<NameNode>();
@@ -53,7 +57,8 @@ export class NameTable {
   readonly #challenged = new NameBuffer();
 
   /** Without a clock, every lease has run out. */
-  constructor(zones: readonly Zone[], now = () => Number.POSITIVE_INFINITY, challengeZone?: string) {
+  constructor(zones: readonly Zone[], now = () => Number.POSITIVE_INFINITY, challengeZone?: string, tallies?: Tallies) {
+    this.tallies = tallies;
     this.#challengeZone = challengeZone && toWireName(challengeZone);
     this.#now = now;
     this.#zones = zones.map(servedZone).sort((a, b) => b.name.length - a.name.length);
@@ -68,9 +73,16 @@ export class NameTable {
     if (entry && !node?.answer) node = this.#count(key, 'answersWithin', 1);
     if (!node) return;
     if (!entry && node.answer) this.#count(key, 'answersWithin', -1);
+    if (!entry) this.tallies?.forget(node);
     node.answer = entry && this.#answers.prepare(entry.answer, host);
     node.ttl = entry?.ttl ?? 0;
     if (node.lease !== entry?.lease) node.lease = entry?.lease;
+  }
+
+  /** Of the host itself: a wildcard has the answers for every name that it covers. */
+  answersOf(host: string): MemberTally[] {
+    const node = this.#own(this.#name.load(toWireName(host)));
+    return (node && this.tallies?.of(node)) ?? [];
   }
 
   setLease(lease: string, until: number): void {
@@ -238,6 +250,7 @@ function emptyNode(zone: ServedZone, labels: Bytes): NameNode {
     staticsWithin: 0,
     ipv4Turn: 0,
     ipv6Turn: 0,
+    tally: 0,
   };
 }
 
