@@ -11,6 +11,8 @@ const STALL_TARGET_MS = 20;
 const LOADS: Readonly<Record<string, readonly string[]>> = {
   'one refresh of the page': ['cluster', 'hosts?sort=severity&limit=50', 'peers', 'changes', 'problems?limit=20'],
   'a search': ['hosts?search=t99&limit=50'],
+  'a search for a name that is not served': [`hosts?search=https://nobody.${ZONE}/`],
+  'the impact of taking a cluster out': ['impact?cluster=us', 'hosts?drained=us&effect=moved&limit=50'],
   'a page of 500 hosts': ['hosts?limit=500'],
   'explain, for a mistyped name': [`hosts/t12x4.${ZONE}`],
 };

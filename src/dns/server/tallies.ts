@@ -38,11 +38,11 @@ export class Tallies {
     this.#links = new Int32Array(buffer);
   }
 
-  add(name: Tallied, tag: string, change: number): void {
+  /** `member` is from `numberOf`. */
+  add(name: Tallied, member: number, change: number): void {
     let cell = name.tally;
-    while (cell !== 0 && this.#tags[this.#memberAt(cell)] !== tag) cell = this.#after(cell);
-    const member = cell === 0 ? this.#memberOf(tag) : this.#memberAt(cell);
-    if (cell === 0) cell = this.#cellFor(name, member);
+    while (cell !== 0 && this.#memberAt(cell) !== member) cell = this.#after(cell);
+    if (cell === 0) cell = this.#newCell(name, member);
     this.#totals[member] = (this.#totals[member] as number) + change;
     this.#counts[cell * 2] = this.#countAt(cell) + change;
   }
@@ -86,17 +86,16 @@ export class Tallies {
     return this.#tags.map((cluster, member) => ({ cluster, count: this.#totals[member] as number }));
   }
 
-  #memberOf(tag: string): number {
+  numberOf(tag: string): number {
     const known = this.#members.get(tag);
     if (known !== undefined) return known;
-    if (this.#tags.length >= MAX_MEMBERS && tag !== OTHER_MEMBERS) return this.#memberOf(OTHER_MEMBERS);
+    if (this.#tags.length >= MAX_MEMBERS && tag !== OTHER_MEMBERS) return this.numberOf(OTHER_MEMBERS);
     this.#members.set(tag, this.#tags.length);
     return this.#tags.push(tag) - 1;
   }
 
   /** Cell 0, whose count nobody reads, when there is no room. */
-  #cellFor(name: Tallied, member: number): number {
-    for (let cell = name.tally; cell !== 0; cell = this.#after(cell)) if (this.#memberAt(cell) === member) return cell;
+  #newCell(name: Tallied, member: number): number {
     let cell = this.#free;
     if (cell !== 0) this.#free = this.#after(cell);
     else if (this.#used * 2 < this.#counts.length) cell = this.#used++;

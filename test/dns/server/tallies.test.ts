@@ -42,10 +42,10 @@ it("counts each host's answers as its clients saw them, and no poll or truncated
 
 it('lets an answer leave the last minute after twelve marks, even past 2^32', () => {
   const [tallies, name] = [new Tallies(), { tally: 0 }];
-  tallies.add(name, 'eu', 2 ** 32 - 1);
+  tallies.add(name, tallies.numberOf('eu'), 2 ** 32 - 1);
   for (let marks = 0; marks < 11; marks++) tallies.mark();
   expect(tallies.of(name)[0].lastMinute).toBe(2 ** 32 - 1);
-  tallies.add(name, 'eu', 5);
+  tallies.add(name, tallies.numberOf('eu'), 5);
   tallies.mark();
   expect(tallies.of(name)).toEqual([{ member: 'eu', total: 2 ** 32 + 4, lastMinute: 5 }]);
   for (let marks = 0; marks < 11; marks++) tallies.mark();
@@ -54,17 +54,17 @@ it('lets an answer leave the last minute after twelve marks, even past 2^32', ()
 
 it("keeps the members' totals when it is full, and gives a removed host's room to the next", () => {
   const [tallies, first, second] = [new Tallies(1), { tally: 0 }, { tally: 0 }];
-  for (const name of [first, first, second]) tallies.add(name, 'eu', 1);
+  for (const name of [first, first, second]) tallies.add(name, tallies.numberOf('eu'), 1);
   expect([tallies.of(second), tallies.totals()]).toEqual([[], [{ cluster: 'eu', count: 3 }]]);
   for (let marks = 0; marks < 12; marks++) tallies.mark();
   tallies.forget(first);
-  tallies.add(second, 'us', 1);
+  tallies.add(second, tallies.numberOf('us'), 1);
   expect([tallies.of(first), tallies.of(second)]).toEqual([[], [{ member: 'us', total: 1, lastMinute: 1 }]]);
 });
 
 it('counts together the members past a thousand', () => {
   const [tallies, name] = [new Tallies(), { tally: 0 }];
-  for (let index = 0; index < 1003; index++) tallies.add(name, `external-${index}`, 1);
+  for (let index = 0; index < 1003; index++) tallies.add(name, tallies.numberOf(`external-${index}`), 1);
   expect([tallies.of(name).length, tallies.of(name)[0]]).toEqual([1001, { member: '_other', total: 3, lastMinute: 3 }]);
 });
 

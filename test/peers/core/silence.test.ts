@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { hasRoute } from '../../../src/core/health/condition.ts';
 import { SERVFAIL } from '../../simulation/site.ts';
 import { DOWN, HOST, healthy, manyHosts, POLICY, PROBED, UP } from '../facts.ts';
 import { Stage } from './stage.ts';
@@ -31,6 +32,19 @@ describe.each([
     stage.clock.advance(5000);
     expect(eu.sees('us')).toMatchObject({ heard, standing: UP });
     expect(eu.status('us').error).toBeUndefined();
+  });
+
+  it('is still known to lack a host only if the link said so', () => {
+    const stage = new Stage();
+    const { eu, us } = stage.pair(UP, { linked });
+    const host = `only-here.${HOST}`;
+    eu.hold(host, UP);
+    stage.clock.advance(15_000);
+    const known = linked ? false : undefined;
+    expect(hasRoute(eu.sees(us.tag, host))).toBe(known);
+    stage.network.cut('eu', 'us');
+    stage.timeUntil(() => eu.sees(us.tag, host).heard === 'expired');
+    expect(hasRoute(eu.sees(us.tag, host))).toBe(known);
   });
 
   it('is withdrawn within 4 s when our probe of it hangs, and keeps its addresses', () => {

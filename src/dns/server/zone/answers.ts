@@ -22,6 +22,8 @@ export type Pool = {
   readonly seed: number;
   readonly start: number;
   readonly end: number;
+  /** The tag's number in `Tallies`, or -1 until it is first answered. */
+  tallied: number;
 };
 
 type Layout = {
@@ -119,7 +121,7 @@ export class AnswerPreparer {
       const start = addresses.length * size;
       const end = addresses.push(...cluster.addresses.filter(inFamily)) * size;
       const weight = 'weight' in cluster ? Number(cluster.weight) : 1;
-      if (isSteered || end > start) pools.push({ tag, member, weight, seed: seedOf(tag), start, end });
+      if (isSteered || end > start) pools.push({ tag, member, weight, seed: seedOf(tag), start, end, tallied: -1 });
     });
     if (addresses.length === 0 && !isSteered) return undefined;
     const overlaps = new Set(addresses).size < addresses.length;

@@ -89,7 +89,12 @@ export class ZoneLookup {
   }
 
   #count(node: NameNode, pools: PoolList, change: number): void {
-    for (let index = 0; index < pools.count; index++) this.#counters.answers.add(node, pools.at(index).tag, change);
+    const { answers } = this.#counters;
+    for (let index = 0; index < pools.count; index++) {
+      const pool = pools.at(index);
+      if (pool.tallied < 0) pool.tallied = answers.numberOf(pool.tag);
+      answers.add(node, pool.tallied, change);
+    }
   }
 
   /** Other types than A and AAAA depend on the client only where some clients get an alias. */
