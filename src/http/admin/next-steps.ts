@@ -35,10 +35,10 @@ export function hostSteps({ settings, view, client }: Sources, state: HostState,
   ].slice(0, MAX_STEPS);
 }
 
-type Circumstances = { readonly orders: readonly Order[]; readonly troubled: boolean; readonly held: boolean };
+type ClusterCase = { readonly orders: readonly Order[]; readonly troubled: boolean; readonly held: boolean };
 
 /** `orders` are those in force that name the cluster. */
-export function clusterSteps(tag: string, { orders, troubled, held }: Circumstances): NextStep[] {
+export function clusterSteps(tag: string, { orders, troubled, held }: ClusterCase): NextStep[] {
   const isDrained = orders.some(({ kind, subject }) => kind === 'drain' && subject === EVERYTHING);
   const drain = { label: `Drain ${tag} for all hosts`, command: orderCommand('drain', EVERYTHING, '--cluster', tag) };
   return [

@@ -8,10 +8,10 @@ const TRUE = /^(1|t|true)$/i;
 /** A snippet that does nothing before it redirects. */
 const RETURNS_REDIRECT = /^\s*return\s+30\d\b/;
 
-type Effect = 'canary' | 'redirect' | 'master' | 'minion' | 'conditional';
+type AnnotationEffect = 'canary' | 'redirect' | 'master' | 'minion' | 'conditional';
 
 /** By key, the values that have an effect. */
-const EFFECTS = new Map<string, Partial<Record<Effect, RegExp>>>([
+const EFFECTS = new Map<string, Partial<Record<AnnotationEffect, RegExp>>>([
   [`${NGINX}/canary`, { canary: TRUE }],
   ['higress.io/canary', { canary: TRUE }],
   [`${NGINX}/permanent-redirect`, { redirect: ANYTHING }],
@@ -30,15 +30,15 @@ const EFFECTS = new Map<string, Partial<Record<Effect, RegExp>>>([
   ['ingress.kubernetes.io/redirect-to', { redirect: ANYTHING }],
 ]);
 
-export function effectOf(key: string, value: string): Effect | undefined {
+export function effectOf(key: string, value: string): AnnotationEffect | undefined {
   if (key.startsWith('konghq.com/headers.')) return 'conditional';
-  const patterns = Object.entries(EFFECTS.get(key) ?? {}) as [Effect, RegExp][];
+  const patterns = Object.entries(EFFECTS.get(key) ?? {}) as [AnnotationEffect, RegExp][];
   return patterns.find(([, pattern]) => pattern.test(value))?.[0];
 }
 
 /** Each effect, with an annotation that causes it. */
-export function effectsOf(annotations: Labels | undefined): Partial<Record<Effect, string>> {
-  const effects: Partial<Record<Effect, string>> = {};
+export function effectsOf(annotations: Labels | undefined): Partial<Record<AnnotationEffect, string>> {
+  const effects: Partial<Record<AnnotationEffect, string>> = {};
   for (const [key, value] of Object.entries(annotations ?? {})) {
     const effect = effectOf(key, value);
     if (effect) effects[effect] = key;

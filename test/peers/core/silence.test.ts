@@ -36,15 +36,15 @@ describe.each([
 
   it('is still known to lack a host only if the link said so', () => {
     const stage = new Stage();
-    const { eu, us } = stage.pair(UP, { linked });
+    const { eu } = stage.pair(UP, { linked });
     const host = `only-here.${HOST}`;
-    eu.hold(host, UP);
+    eu.fleet.follow(host, POLICY);
     stage.clock.advance(15_000);
     const known = linked ? false : undefined;
-    expect(hasRoute(eu.sees(us.tag, host))).toBe(known);
+    expect(hasRoute(eu.sees('us', host))).toBe(known);
     stage.network.cut('eu', 'us');
-    stage.timeUntil(() => eu.sees(us.tag, host).heard === 'expired');
-    expect(hasRoute(eu.sees(us.tag, host))).toBe(known);
+    stage.timeUntil(() => eu.sees('us', host).heard === 'expired');
+    expect(hasRoute(eu.sees('us', host))).toBe(known);
   });
 
   it('is withdrawn within 4 s when our probe of it hangs, and keeps its addresses', () => {
