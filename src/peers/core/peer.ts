@@ -6,6 +6,7 @@ import type { PeerError, PeerStatus } from '../status.ts';
 import type { PollResult } from './belief.ts';
 import { Doubt } from './doubt.ts';
 import { type FactTable, type Feed, type FeedOrigin, sameStanding } from './facts.ts';
+import { Knocker } from './knocker.ts';
 import { Ledger } from './ledger.ts';
 import { Link } from './link.ts';
 import { Poller } from './poller.ts';
@@ -13,7 +14,7 @@ import type { FleetPorts } from './ports.ts';
 import type { Sighting } from './protocol.ts';
 import { RelayChooser } from './relay-chooser.ts';
 import { TIMING } from './timing.ts';
-import { hearingOf } from './verdict.ts';
+import { hearingOf, isSilent } from './verdict.ts';
 
 /** What all peers share. Its `clock` stands still while this process does. */
 export type PeerContext = FleetPorts & {
@@ -44,6 +45,7 @@ export class Peer {
   #firstHeardAt = Number.POSITIVE_INFINITY;
   readonly #context: PeerContext;
   readonly #relay: RelayChooser;
+  readonly #knocker: Knocker | undefined;
   #poller: Poller | undefined;
   #source: Feed | undefined;
   /** The last source's, which still stands between two connections. */
@@ -98,6 +100,11 @@ export class Peer {
         },
       });
     this.doubt = this.link && new Doubt(this.link, clock.now());
+    if (settings.link?.fastFailover && !this.isWitness) {
+      const wanted = () => this.link?.version !== undefined && !isSilent(this.ledger.hearing);
+      const addresses = () => (wanted() ? context.addressesOf(tag).dns : []);
+      this.#knocker = new Knocker({ ...context, addresses, onOverdue: () => this.tick() });
+    }
   }
 
   /** What we may pass on to others. A relay is one hop only. */
@@ -185,6 +192,7 @@ export class Peer {
   /** Returns the hosts of which something was known. */
   close(): string[] {
     this.link?.close();
+    this.#knocker?.stop();
     this.#poller?.stop();
     this.#relay.release();
     return this.ledger.close();
@@ -230,6 +238,7 @@ export class Peer {
     const hearing = hearingOf({
       last: this.ledger.hearing.state,
       silentMs: now - this.#aliveAt,
+      goneMs: this.#knocker?.goneMs(this.#aliveAt),
       timeoutMs: Math.max(this.#context.settings.timeoutSeconds * 1000, this.#sparedUntil() - this.#aliveAt),
       everHeard: this.#wallAliveAt !== undefined,
       relayed: this.#origin?.heard === 'relay',

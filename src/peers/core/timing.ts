@@ -60,6 +60,28 @@ export const TIMING = {
   linkGoneMs: 20_000,
 } as const;
 
+/**
+ * With PEER_FAST_FAILOVER these times apply as well, counted from the last sign of a site, a reply to a knock included.
+ * A probe with a timeout of 1 s and a `fall` of 1 has then failed after 300 + 50 + 1000 ms at most.
+ *
+ * False failovers, when 5% of packets are lost each way, independently. A round trip fails with q = 1 - 0.95^2 = 0.0975.
+ * A probe fails with about 0.1, since a lost SYN or SYN-ACK costs its whole second.
+ * - By these times: 24 knocks in a row must be lost, which happens 20 * q^24 = 1e-23 times a second.
+ * - By TIMING, which still applies: a heartbeat must be 1.5 s late. TCP sends it again after 0.2, 0.6 and 1.4 s, so
+ *   that takes 4 losses, or 3 on a long path. The A and the AAAA of a poll must be lost too, and the probe:
+ *   2 * 0.05^4 * q^2 * 0.1 = 1e-8 a second for each link, or once in 3 years. With 3 losses it is once in 7 weeks.
+ *   That is for one host. Further hosts add polls that must be lost as well.
+ * Probes start in vain after 5 lost knocks: at most 20 * q^5 = 2e-4 times a second.
+ *
+ * Loss in bursts is another matter. A path that carries nothing for 1.3 s cannot be told from a site that has vanished.
+ */
+export const FAST_TIMING = {
+  knockMs: 50,
+  probeMs: 300,
+  /** No sooner: a relay must have had its say, and a link that returns must be read anew. */
+  silentMs: TIMING.quietMs,
+} as const;
+
 /** The most that one gap between two ticks can count for. */
 const LONGEST_GAP_MS = 2 * TIMING.tickMs;
 

@@ -1,11 +1,13 @@
 import type { PeerState } from '../status.ts';
-import { TIMING } from './timing.ts';
+import { FAST_TIMING, TIMING } from './timing.ts';
 
 /** Times leave out those in which we had no CPU or no sockets. */
 export type PeerEvidence = {
   /** Only hearing of the peer takes `expired` back. */
   readonly last: PeerState;
   readonly silentMs: number;
+  /** How long knocks too have gone unanswered, where that says anything. */
+  readonly goneMs?: number | undefined;
   /** PEER_TIMEOUT_SECONDS, or longer for a peer that is restarting or was lost with its relay. */
   readonly timeoutMs: number;
   readonly everHeard: boolean;
@@ -23,13 +25,17 @@ export type Hearing = {
   readonly state: PeerState;
   /** What each of its hosts is judged by. A `quiet` peer is not yet silent, but overdue. */
   readonly forHosts: PeerState | 'quiet';
+  /** Set while knocks go unanswered: its hosts are then judged by FAST_TIMING. */
+  readonly fast?: true;
 };
 
 /** What a peer's silence means for the whole peer. */
 export function hearingOf(evidence: PeerEvidence): Hearing {
-  const { silentMs, timeoutMs, misses = TIMING.missedAttempts } = evidence;
+  const { silentMs, goneMs = 0, timeoutMs, misses = TIMING.missedAttempts } = evidence;
   if (silentMs < TIMING.silentMs) {
     const state = evidence.everHeard ? 'up' : 'pending';
+    if (goneMs >= FAST_TIMING.silentMs) return { state: 'silent', forHosts: 'silent', fast: true };
+    if (goneMs >= FAST_TIMING.probeMs) return { state, forHosts: 'quiet', fast: true };
     // A relay's word is this old in the ordinary way.
     return { state, forHosts: silentMs >= TIMING.probeMs && !evidence.relayed ? 'quiet' : state };
   }
@@ -84,6 +90,7 @@ export type Verdict = {
 /** What a peer's silence means for one host. */
 export function verdictOn(evidence: HostEvidence): Verdict {
   const { silentMs, peer, known, rejections, lost, timeoutMs, thresholdMs } = evidence;
+  const timing = peer.fast ? FAST_TIMING : TIMING;
   const lastCallMs = timeoutMs - TIMING.lastCallMs;
   // It is the peer that is silent: a host that waits for its turn, or whose poll was lost, moves no further.
   const missed = rejections > 0 || isSilent(peer);
@@ -97,10 +104,10 @@ export function verdictOn(evidence: HostEvidence): Verdict {
   const givenUp = stillRejected || cutOff || (peer.forHosts === 'expired' && !unasked);
 
   let { stage } = evidence;
-  if (stage === 'noticed' && silentMs >= TIMING.silentMs && (missed || cutOff || overdue)) stage = 'held';
+  if (stage === 'noticed' && silentMs >= timing.silentMs && (missed || cutOff || overdue)) stage = 'held';
   if (stage === 'held' && silentMs >= timeoutMs && givenUp) stage = 'expired';
-  const early = silentMs >= TIMING.probeMs && (missed || peer.forHosts === 'quiet');
-  const times = [TIMING.probeMs, TIMING.silentMs, lastCallMs, timeoutMs, thresholdMs];
+  const early = silentMs >= timing.probeMs && (missed || peer.forHosts === 'quiet');
+  const times = [timing.probeMs, timing.silentMs, lastCallMs, timeoutMs, thresholdMs];
   return {
     stage,
     probe: (stage !== 'noticed' || early) && silentMs < thresholdMs,

@@ -52,6 +52,11 @@ export const DEFINITIONS = {
   PEER_LINK_ADDRESS: { help: 'where the link listens', fallback: '0.0.0.0:5380' },
   PEER_LINK_ADDRESSES: { help: "peers' links, as tag=host[:port] (default: their DNS address, our link port)" },
   PEER_LINK: { help: 'optional, or required to never poll', fallback: 'optional' },
+  PEER_FAST_FAILOVER: {
+    help: 'query each linked peer 20 times a second, to probe a vanished site sooner',
+    fallback: 'false',
+    boolean: true,
+  },
 
   PROBE_ALLOW_CIDRS: { help: 'guarded networks that may be probed all the same' },
   PROBE_CA_FILE: { help: 'extra roots for https and tls probes' },

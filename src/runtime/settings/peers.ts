@@ -3,7 +3,7 @@ import { sortedUnique } from '../../model/collections.ts';
 import type { Variable } from './definitions.ts';
 import type { Reader } from './reader.ts';
 import type { PeerSettings } from './settings.ts';
-import { integer, listener, listOf, oneOf, pairOf, port, seconds, server, tag, text } from './values.ts';
+import { boolean, integer, listener, listOf, oneOf, pairOf, port, seconds, server, tag, text } from './values.ts';
 
 const MIN_KEY_LENGTH = 32;
 const MAX_PEERS = 100;
@@ -34,9 +34,11 @@ export function readPeers(
     address,
     addresses: addressesIn('PEER_LINK_ADDRESSES', address.port),
     required: reader.get('PEER_LINK', oneOf('optional', 'required')) === 'required',
+    ...(reader.get('PEER_FAST_FAILOVER', boolean) && { fastFailover: true as const }),
   };
   const linked = reader.isSet('PEER_KEY') || reader.isSet('PEER_KEY_FILE');
   if (link.required && !linked) reader.fault('PEER_LINK', 'required needs PEER_KEY or PEER_KEY_FILE');
+  if (link.fastFailover && !linked) reader.fault('PEER_FAST_FAILOVER', 'needs PEER_KEY or PEER_KEY_FILE');
 
   const named = listed ?? [...addresses.keys(), ...link.addresses.keys()];
   const tags = sortedUnique(named).filter((peer) => peer !== ownTag && !witnesses.includes(peer));

@@ -79,6 +79,8 @@ export type PeerSettings = {
     readonly address: HostPort;
     readonly addresses: ReadonlyMap<string, readonly HostPort[]>;
     readonly required: boolean;
+    /** From PEER_FAST_FAILOVER. */
+    readonly fastFailover?: true;
   };
 };
 

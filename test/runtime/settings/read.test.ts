@@ -98,6 +98,7 @@ describe('settings', () => {
     [{ PEER_ADDRESSES: 'us=127.0.0.1:99999' }, /1 to 65535/],
     [{ PEER_ADDRESSES: 'us=127.0.1' }, /not an IP address/],
     [{ PEER_LINK: 'required' }, /needs PEER_KEY/],
+    [{ PEER_FAST_FAILOVER: 'true' }, /PEER_FAST_FAILOVER: needs PEER_KEY/],
     [{ PROBE_ALLOW_CIDRS: '10.0.0.0/33' }, /not a network/],
     [{ ROUTE_SELECTOR: 'a in (b' }, /not a label selector/],
     [{ ...INFOBLOX, EXTDNS_ENABLED: 'true' }, /choose one provider/],
