@@ -1,6 +1,9 @@
 // What every benchmark shares: taking figures, and printing them beside their targets.
+import { spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { Lab } from '../local-playground/lab/lab.ts';
+import { REPOSITORY } from '../local-playground/lab/programs.ts';
 
 export type Target = { readonly atMost: number } | { readonly atLeast: number };
 
@@ -48,6 +51,13 @@ export function megabytes(pid: number, field: 'VmRSS' | 'VmHWM'): number {
 export async function inLab<T>(measure: (lab: Lab) => Promise<T>): Promise<T> {
   const lab = new Lab();
   return measure(lab).finally(() => lab.close());
+}
+
+/** Runs the benchmark at that URL in a network namespace of its own. */
+export function runIsolated(url: string): void {
+  const command = [process.execPath, ...process.execArgv, '--eval', `import('${url}').then(({ run }) => run())`];
+  const { status } = spawnSync(join(REPOSITORY, 'local-playground/lab/isolated.sh'), command, { stdio: 'inherit' });
+  if (status !== 0) throw new Error(`${url} failed`);
 }
 
 /** Calls `work` for each item, so many at once. */

@@ -1,6 +1,4 @@
 // The same failovers in a pair of k8gb clusters and in a pair of ours, all on default settings.
-import { spawnSync } from 'node:child_process';
-import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { addressesOf } from '../local-playground/lab/dns.ts';
 import { Fleet } from '../local-playground/lab/fleet.ts';
@@ -14,10 +12,10 @@ import {
   startK8sCrd,
 } from '../local-playground/lab/neighbours.ts';
 import { application, endpointSlice, ZONE } from '../local-playground/lab/objects.ts';
-import { findProgram, REPOSITORY } from '../local-playground/lab/programs.ts';
+import { findProgram } from '../local-playground/lab/programs.ts';
 import { type ApiSite, apiSites } from '../local-playground/lab/site.ts';
 import { waitUntil } from '../local-playground/lab/wait.ts';
-import { inLab, percentile, range, report, timed } from './figures.ts';
+import { inLab, percentile, range, report, runIsolated, timed } from './figures.ts';
 
 const NAMES = range(0, 10).map((index) => `app-${index}`);
 const NAME_SERVERS = { eu: '127.0.1.53', us: '127.0.2.53' };
@@ -29,7 +27,7 @@ export async function run(): Promise<void> {
   const missing = ['k8gb', 'coredns-k8s-crd', 'named'].filter((name) => !findProgram(name));
   if (!process.env.K8GB_CRDS) missing.push('K8GB_CRDS');
   if (missing.length > 0) return console.log(`k8gb is left out: it needs ${missing.join(', ')} (docs/contributing.md)`);
-  if (!isIsolated()) return runIsolated();
+  if (!isIsolated()) return runIsolated(import.meta.url);
 
   await inLab(async (lab) => {
     const sites = await deployedPair(lab);
@@ -45,17 +43,6 @@ export async function run(): Promise<void> {
       );
     });
   }
-}
-
-function runIsolated(): void {
-  const command = [
-    process.execPath,
-    ...process.execArgv,
-    '--eval',
-    `import('${import.meta.url}').then(({ run }) => run())`,
-  ];
-  const { status } = spawnSync(join(REPOSITORY, 'local-playground/lab/isolated.sh'), command, { stdio: 'inherit' });
-  if (status !== 0) throw new Error('the comparison with k8gb failed');
 }
 
 async function deployedPair(lab: Lab): Promise<Pair> {

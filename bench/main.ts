@@ -3,6 +3,7 @@ import { availableParallelism, cpus } from 'node:os';
 
 const BENCHMARKS = [
   'failover',
+  'vanish',
   'dns',
   'dns-steering',
   'dnssec',
