@@ -19,7 +19,7 @@ import { writePlaces } from '../../../local-playground/places.ts';
 import { describeWith } from '../../support/requires.ts';
 import { launchBrowser } from './browser.ts';
 import { Reader } from './reader.ts';
-import { FAILOVER } from './site.ts';
+import { FAILOVER, Site } from './site.ts';
 
 const HOST = `app.${ZONE}`;
 const PATIENCE = { timeout: 40_000 };
@@ -95,12 +95,13 @@ describeWith(['chromium'], 'the status page of real controllers', () => {
       ...application({ name: 'app', ...common }),
       ...application({ name: 'many', hosts, ...common }),
     );
-    const replica = () => lab.controller({ tag: 'eu', manifests: site.folder?.path });
 
-    const older = await replica();
-    let replicas = [older];
+    const starting = await new Site().listen();
+    lab.defer(() => starting.close());
+    const older = await lab.controller({ tag: 'eu', manifests: site.folder?.path });
+    let replicas = [starting, older];
     let draws = 0;
-    const front = balancer(() => replicas[draws++ % replicas.length].ports.http);
+    const front = balancer(() => Number(new URL(replicas[draws++ % replicas.length].url).port));
     const connections: Socket[] = [];
     front.on('connection', (socket) => connections.push(socket));
     await once(front.listen(0, '127.0.0.1'), 'listening');
@@ -133,7 +134,8 @@ describeWith(['chromium'], 'the status page of real controllers', () => {
     await text(dialog).toMatch(/Last changes.*eu → none/);
     await site.objects.apply(endpointSlice({ name: 'app' }));
     await text(dialog).toMatch(/Last changes.*none → eu.*eu → none/);
-    expect([new Set(answered), new Set(refused)]).toEqual([new Set([nameOf(older)]), new Set([nameOf(younger)])]);
+    expect(new Set(answered)).toEqual(new Set([nameOf(older)]));
+    expect(refused).toContain(nameOf(younger));
 
     await older.kill();
     replicas = [younger];
