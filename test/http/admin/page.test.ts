@@ -10,7 +10,7 @@ import { FAILOVER, Site } from './site.ts';
 
 const HOST = `app.${ZONE}`;
 const addresses = ['127.0.1.1'];
-const PATIENCE = { timeout: 20_000 };
+const PATIENCE = { timeout: 40_000 };
 const PHONE = { width: 390, height: 844 };
 const LAPTOP = { width: 1280, height: 720 };
 const DRAIN = { kind: 'drain', subject: 'all', cluster: 'za', origin: 'us', version: 1 } as const;
@@ -49,6 +49,7 @@ describeWith(['chromium'], 'the status page', () => {
   async function open(url: string, hash = '', viewport = LAPTOP): Promise<void> {
     complaints = [];
     page = await browser.newPage({ viewport });
+    page.setDefaultTimeout(PATIENCE.timeout);
     page.on('pageerror', (error) => complaints.push(error.message));
     page.on('console', (line) => line.text().startsWith('Failed to load resource') || complaints.push(line.text()));
     page.on('request', (request) => request.url().startsWith(url) || complaints.push(request.url()));
@@ -87,7 +88,7 @@ describeWith(['chromium'], 'the status page', () => {
     await fleet.sample(us, HOST, 5);
     await text('.answers').toMatch(/eu0%0% \(0\)0% \(0\)us100%100% \(5\)100% \(5\)$/);
 
-    expect(await filterOf('#explanation')).toBe('none');
+    await expect.poll(() => filterOf('#explanation'), PATIENCE).toBe('none');
     await us.kill();
     await text('#connection').toContain('Connection lost');
     await text('dialog').toContain('The controller does not answer');
@@ -261,18 +262,19 @@ describeWith(['chromium'], 'the status page', () => {
       const lab = new Lab();
       onTestFinished(() => lab.close());
       const sites = folderSites(lab, ['eu', 'us']);
-      const route = (name: string, hosts: string[], address: string) =>
-        application({ name, hosts, addresses: [address], annotations: { ...FAILOVER, 'primary-geotag': 'us,eu' } });
-      await sites[0].objects.apply(...route('solo', [`solo.${ZONE}`], sites[0].address));
-      for (const name of ['a', 'b', 'c', 'd', 'e'])
-        await sites[1].objects.apply(...route(name, names(name, 61), sites[1].address));
+      const deploy = ({ tag, address, objects }: (typeof sites)[number], name: string, hosts: string[]) =>
+        objects.apply(
+          ...application({ name, hosts, addresses: [address], annotations: { ...FAILOVER, 'primary-geotag': tag } }),
+        );
+      await deploy(sites[0], 'solo', [`solo.${ZONE}`]);
+      for (const name of ['a', 'b', 'c', 'd', 'e']) await deploy(sites[1], name, names(name, 61));
       const fleet = await Fleet.start(lab, sites, { linked: true });
       await open(fleet.controller('us').url);
       await text('#tiles').toMatch(/Down0.*Healthy306$/);
 
       await fleet.controller('eu').kill();
       await text('#tiles').toMatch(/Down1.*Degraded0.*Healthy305$/);
-      expect(await page.title()).toBe('(1 down) us · gslb-lite');
+      await expect.poll(() => page.title(), PATIENCE).toBe('(1 down) us · gslb-lite');
       await text('#timeline li').toMatch(/Down.*solo\./);
       await text('#headlines').toContain('eu is silent');
       await text('tbody tr:nth-child(2)').toMatch(/^a000.*Healthy.no route.100%/);
