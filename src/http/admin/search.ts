@@ -54,7 +54,7 @@ export async function readSearch(
 }
 
 function hostIn(url: string): string {
-  return URL.parse(url)?.hostname || url;
+  return (URL.canParse(url) && new URL(url).hostname) || url;
 }
 
 /** `Host.example.com.:443/path` and `[::1]:443` give the name or the address. A route's key has no dot before its slash. */

@@ -36,6 +36,7 @@ describe('a dead cluster', () => {
     const fall = { from: ['us'], to: ['us'], state: 'Down', causes: [{ tag: 'us', reason: 'PeerSilent' }] };
     expect((await site.get('changes')).items[0]).toMatchObject(fall);
     expect((await gslb('status', '--server', site.url)).stdout).toMatch(/1 Down[\s\S]*app\.\S+ +Down/);
+    expect((await gslb('explain', host, '--server', site.url)).stdout).toMatch(/ago +us \(Down\) +us: PeerSilent/);
     site.hear('us', host, 'Healthy');
     expect((await site.get('changes')).items.slice(0, 2).map(({ state }) => state === 'Down')).toEqual([false, true]);
   });

@@ -91,9 +91,11 @@ export function transportText({ transport, via }: PeerJson): string {
   return transport === 'relay' ? `relay through ${via}` : transport;
 }
 
-export function moveText({ from, to }: Transition): string {
+export function moveText({ from, to, state, causes }: Transition): string {
   const [before, after] = [from, to].map((tags) => tags.join(', ') || 'none');
-  return before === after ? `${after} (new addresses or weights)` : `${before} → ${after}`;
+  if (before !== after) return `${before} → ${after}`;
+  if (state === 'Down') return `${after} (Down)`;
+  return `${after} (${causes.length > 0 ? 'the same members' : 'new addresses or weights'})`;
 }
 
 export function causesText({ causes }: Transition): string {
