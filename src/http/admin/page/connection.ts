@@ -8,10 +8,10 @@ import { STALE_VIEW } from './words.ts';
 /** A controller that hangs, or a phone that slept, gives no error. So age alone must be enough. */
 const CURRENT_MS = 5000;
 
-type Doubt = { readonly label: string; readonly text: string };
+type ConnectionDoubt = { readonly label: string; readonly text: string };
 
 let last: { readonly cluster: Cluster; readonly at: number } | undefined;
-let failure: Doubt | undefined;
+let failure: ConnectionDoubt | undefined;
 
 export function noteReply(cluster: Cluster): void {
   last = { cluster, at: Date.now() };
@@ -37,7 +37,7 @@ export function drawConnection(): void {
   if (last) tick(new Date(Date.parse(last.cluster.now) + elapsed).toISOString());
 }
 
-function drawDoubt({ label, text }: Doubt): void {
+function drawDoubt({ label, text }: ConnectionDoubt): void {
   const tone = label === 'Starting' || label === 'Waiting' ? 'warn' : 'bad';
   draw('connection', mark(tone, label, 'pill'));
   drawTitle(label.toLowerCase());

@@ -27,7 +27,7 @@ export function chosenHost(): string {
 }
 
 /** `depth` is how many steps back the list of hosts is. It is 0 for the list, and for a host that was linked to. */
-type Step = { readonly depth: number };
+type HistoryStep = { readonly depth: number };
 
 /** Any choice but a page starts at the first page. */
 export function choose(changed: Partial<Choices>, how: 'pushState' | 'replaceState' = 'pushState'): void {
@@ -41,7 +41,7 @@ export function choose(changed: Partial<Choices>, how: 'pushState' | 'replaceSta
 
 /** Undoes the steps that opened the explanation, so that none is left for Back to stumble over. */
 export function leaveHost(): void {
-  const { depth }: Step = history.state;
+  const { depth }: HistoryStep = history.state;
   if (depth > 0) history.go(-depth);
   else {
     history.replaceState(history.state, '', location.pathname + location.search);
@@ -54,7 +54,7 @@ export function watchPlace(follow: () => void): void {
   let depthOfNext = 0;
   const arrive = () => {
     const host = chosenHost();
-    const step: Step = history.state ?? { depth: host ? depthOfNext : 0 };
+    const step: HistoryStep = history.state ?? { depth: host ? depthOfNext : 0 };
     history.replaceState(step, '');
     depthOfNext = host && step.depth === 0 ? 0 : step.depth + 1;
     follow();
