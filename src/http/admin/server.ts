@@ -56,6 +56,8 @@ export async function startAdmin(options: AdminOptions): Promise<Admin> {
       ...HEADERS,
       ...headers,
       ...(name && { [REPLICA_HEADER]: name }),
+      // A Service draws a replica for each connection, so asking again helps only on a new one.
+      ...((!name || status === WRONG_REPLICA) && { connection: 'close' }),
       'content-type': type,
       'content-length': Buffer.byteLength(body),
     });
@@ -103,10 +105,9 @@ function json(status: number, value: unknown): Reply {
   return { status, type: 'application/json', body: `${JSON.stringify(value)}\n` };
 }
 
-/** A Service draws a replica for each connection, so asking again helps only on a new one. */
 function wrongReplica(): Reply {
   const { body } = new HttpError(WRONG_REPLICA, 'WrongReplica', `${REPLICA_HEADER} names another replica; ask again`);
-  return { ...json(body.code, body), headers: { connection: 'close' } };
+  return json(body.code, body);
 }
 
 function refusal(error: unknown, log: Log): Reply {

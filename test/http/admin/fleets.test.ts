@@ -122,7 +122,11 @@ describeWith(['chromium'], 'the status page of real controllers', () => {
     const younger = await lab.controller({ tag: 'eu', manifests: ahead.folder?.path });
     const answered: (string | undefined)[] = [];
     const refused: (string | undefined)[] = [];
-    page.on('response', (response) => (response.ok() ? answered : refused).push(response.headers()['gslb-replica']));
+    page.on('response', (response) => {
+      // Any replica may give the icon.
+      if (!response.url().includes('/api/')) return;
+      (response.ok() ? answered : refused).push(response.headers()['gslb-replica']);
+    });
     replicas = [older, younger];
     // So that the browser's connections are spread over both, as a new tab's are.
     for (const socket of connections) socket.destroy();
