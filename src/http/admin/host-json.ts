@@ -10,6 +10,7 @@ import { descriptorOf } from '../../strategies/registry.ts';
 import {
   type AnswerJson,
   type Host,
+  type HostCondition,
   type HostInCluster,
   type OutcomeJson,
   type RouteProblem,
@@ -42,6 +43,12 @@ export function lacksLease({ host, policy }: HostState, quorum: QuorumView | und
   return policy.quorum === true && quorum !== undefined && (!quorum.possible || quorum.lacks(host));
 }
 
+/** This replica gives SERVFAIL for a host whose lease it lacks, however well the members are. */
+export function conditionHere(state: HostState, quorum: QuorumView | undefined): HostCondition {
+  const condition = conditionOf(state);
+  return condition !== 'Down' && lacksLease(state, quorum) ? 'Pending' : condition;
+}
+
 export function hostJson(
   state: HostState,
   problems: readonly RouteProblem[],
@@ -53,7 +60,7 @@ export function hostJson(
   return {
     host: state.host,
     zone: state.zone.name,
-    state: conditionOf(state),
+    state: conditionHere(state, quorum),
     strategy: descriptorOf(state.policy.strategy).name,
     group: groupKey(state.policy),
     routes: state.routes,

@@ -1,4 +1,4 @@
-import { asServed, conditionOf, servingTags } from '../../core/health/condition.ts';
+import { asServed, servingTags } from '../../core/health/condition.ts';
 import { StaticIndex } from '../../dns/static/index.ts';
 import { compareText } from '../../model/collections.ts';
 import { HOST_STATES } from '../../model/decision.ts';
@@ -9,6 +9,7 @@ import type { HostState, RouteState } from '../../model/state.ts';
 import { inSlices } from '../../runtime/slices.ts';
 import { isEligible } from '../../strategies/decide.ts';
 import type { Cluster, HostCondition, RouteProblem } from './api.ts';
+import { conditionHere } from './host-json.ts';
 import type { Sources } from './sources.ts';
 
 export type SurveyedHost = {
@@ -113,7 +114,7 @@ async function takeSurvey(sources: Sources): Promise<Survey> {
     if (!found) return;
     const decision = asServed(found.decision, settings.dns);
     const state = decision === found.decision ? found : { ...found, decision };
-    const condition = conditionOf(state);
+    const condition = conditionHere(state, sources.quorum);
     const troubled = state.routes.flatMap((key) => (byRoute.has(key) && view.routes.get(key)) || []);
     const problems = troubled.flatMap((route) => routeProblems(sources, route, host));
     rows.push({ state, condition, problems, rank: HOST_STATES.indexOf(condition) * 2 + (problems.length ? 0 : 1) });

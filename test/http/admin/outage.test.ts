@@ -123,6 +123,13 @@ describe('the impact of taking a cluster out', () => {
     expect((await site.get(`hosts/db.${ZONE}?without=us`)).without.answer.noQuorum).toBe(true);
   });
 
+  it('does not count a host as healthy while it gets SERVFAIL for want of a quorum', async () => {
+    const quorum = { possible: true, lacks: () => true };
+    const site = await siteWith(app('db', { ...FAILOVER, quorum: 'true' }), {}, { quorum });
+    expect((await site.get('cluster')).hosts).toMatchObject({ Healthy: 0, Pending: 1 });
+    expect((await site.get('hosts?state=Pending')).items).toMatchObject([{ state: 'Pending' }]);
+  });
+
   it('refuses a question that it cannot answer', async () => {
     const site = await siteWith(app('app'));
     for (const path of ['impact', 'impact?cluster=eu,us', 'impact?cluster=mars', 'hosts?effect=moved'])
