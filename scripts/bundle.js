@@ -1,0 +1,47 @@
+// Replaces the compiled command and the responder's thread with bundles. Node spends half of a start on finding and
+// linking several hundred small modules; the start times in bench/scale.ts need this. The library stays as compiled.
+import { readFile } from 'node:fs/promises';
+import { posix, relative, sep } from 'node:path';
+import { build } from 'esbuild';
+
+const ENTRY_POINTS = ['dist/cli/main.js', 'dist/dns/server/worker.js'];
+
+export async function bundle() {
+  for (const entryPoint of ENTRY_POINTS) {
+    const outdir = posix.dirname(entryPoint);
+    await build({
+      entryPoints: [entryPoint],
+      outdir,
+      chunkNames: 'bundled-[name]-[hash]',
+      allowOverwrite: true,
+      bundle: true,
+      splitting: true,
+      platform: 'node',
+      format: 'esm',
+      plugins: [packagesApart, ownUrls(outdir)],
+    });
+  }
+}
+
+/** zod is the exception: it has a hundred modules, and we use few of them. */
+const packagesApart = {
+  name: 'packages-apart',
+  setup({ onResolve }) {
+    onResolve({ filter: /^[^./]/ }, ({ kind, path }) =>
+      kind === 'entry-point' || path.startsWith('zod') ? undefined : { external: true },
+    );
+  },
+};
+
+/** Modules find files beside themselves, so each keeps the URL that it was compiled to. */
+function ownUrls(outdir) {
+  return {
+    name: 'own-urls',
+    setup({ onLoad }) {
+      onLoad({ filter: /\.js$/ }, async ({ path }) => {
+        const url = `new URL(${JSON.stringify(relative(outdir, path).replaceAll(sep, '/'))}, import.meta.url).href`;
+        return { contents: (await readFile(path, 'utf8')).replaceAll('import.meta.url', url) };
+      });
+    },
+  };
+}
