@@ -1,10 +1,15 @@
 import { defineConfig } from 'vitest/config';
 import { LongestFirst } from './test/support/longest-first.ts';
 
-/** Tests of the pure core. They leave nothing behind, so a worker loads the modules once for all of them. */
-const CORE = ['test/{model,mappers,strategies,core,peers/core}/**/*.test.ts', 'test/architecture.test.ts'];
-/** These lie among them, but start programs or register strategies. */
-const IMPURE = ['test/mappers/real-crds.test.ts', 'test/strategies/registry.test.ts'];
+/**
+ * These replace timers, variables or other globals, or register something for good, so each gets a process of its own.
+ * The rest leave nothing behind, and a worker loads the modules once for all of them.
+ */
+const APART = [
+  'test/dns/{client/*,server/transport/*,server/threads,server/steering/steer,server/dnssec/signer}.test.ts',
+  'test/kube/{api/access,api/api-server,manifests/files,manifests/read-errors}.test.ts',
+  'test/{runtime/*,snapshot/keeper,strategies/registry,publish/delegation/name-servers}.test.ts',
+];
 /** Their peers give up within seconds, so a starved controller would look dead. They run last, two at a time. */
 const TIMED = ['test/e2e/{faults,state}.test.ts'];
 const LIMITS = { testTimeout: 120_000, hookTimeout: 120_000 };
@@ -15,9 +20,16 @@ export default defineConfig({
     maxWorkers: 4,
     sequence: { sequencer: LongestFirst },
     projects: [
-      { test: { ...LIMITS, name: 'alone', include: ['test/**/*.test.ts'], exclude: [...CORE, ...TIMED] } },
-      { test: { ...LIMITS, name: 'beside-core', include: IMPURE } },
-      { test: { ...LIMITS, name: 'core', include: CORE, exclude: IMPURE, isolate: false } },
+      {
+        test: {
+          ...LIMITS,
+          name: 'shared',
+          include: ['test/**/*.test.ts'],
+          exclude: [...APART, ...TIMED],
+          isolate: false,
+        },
+      },
+      { test: { ...LIMITS, name: 'apart', include: APART } },
       { test: { ...LIMITS, name: 'timed', include: TIMED, maxWorkers: 2, sequence: { groupOrder: 1 } } },
     ],
   },
