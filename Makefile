@@ -3,6 +3,7 @@
 export PATH := $(CURDIR)/.tools/bin:$(CURDIR)/.tools/conda/bin:$(PATH):/usr/sbin:/sbin
 TSX := node --import tsx
 INSTALLED := node_modules/.package-lock.json
+CORE_TESTS := test/model test/mappers test/strategies test/core test/peers/core test/architecture.test.ts
 
 .PHONY: help playground test test-core interop simulate lint bench build programs released clean
 
@@ -16,7 +17,7 @@ test: build programs released ## Run the tests, and list what had to be skipped
 	@npx vitest run --reporter=default --reporter=./test/support/skip-reporter.ts $(ARGS)
 
 test-core: $(INSTALLED) ## Test the pure core alone, in seconds
-	@npx vitest run --project core $(ARGS)
+	@npx vitest run --project shared --exclude test/mappers/real-crds.test.ts $(CORE_TESTS) $(ARGS)
 
 interop: build programs ## Test beside real k8gb, k8gb-lite, k8s_crd and ExternalDNS, taken from PATH
 	@local-playground/lab/isolated.sh npx vitest run --config vitest.interop.config.ts $(ARGS)
