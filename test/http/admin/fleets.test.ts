@@ -108,6 +108,10 @@ describeWith(['chromium'], 'the status page of real controllers', () => {
     lab.defer(() => front.close());
     const reader = await open(`http://127.0.0.1:${(front.address() as AddressInfo).port}`);
     const { page, banner, dialog } = reader;
+    // The page leaves a replica that keeps it waiting, as any does on a busy machine. Here only the draws may move it.
+    await page.evaluate(() => {
+      AbortSignal.timeout = () => new AbortController().signal;
+    });
     const changes = reader.region('Recent changes');
     await text(banner).toContain(`replica ${nameOf(older)}`);
     await site.objects.apply(endpointSlice({ name: 'app', ready: false }));
@@ -127,8 +131,9 @@ describeWith(['chromium'], 'the status page of real controllers', () => {
       if (!response.url().includes('/api/')) return;
       (response.ok() ? answered : refused).push(response.headers()['gslb-replica']);
     });
-    replicas = [older, younger];
-    // So that the browser's connections are spread over both, as a new tab's are.
+    // The browser must connect anew, and draws the wrong replica first.
+    replicas = [younger, older];
+    draws = 0;
     for (const socket of connections) socket.destroy();
 
     await page.getByRole('button', { name: 'Next' }).click();

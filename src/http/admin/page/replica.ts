@@ -11,6 +11,8 @@ const DRAWS_FOR_FOLLOWED = 20;
 const DRAWS_FOR_ANY = 8;
 
 let followed: string | undefined;
+/** How many replies a followed replica has given. */
+let heard = 0;
 
 export function followedReplica(): string | undefined {
   return followed;
@@ -20,8 +22,10 @@ export function followedReplica(): string | undefined {
 export async function fetchFromOne(url: string, signal: AbortSignal): Promise<Response> {
   const wanted = followed;
   const headers: Record<string, string> = wanted ? { [REPLICA_HEADER]: wanted } : {};
+  const heardBefore = heard;
+  // A replica that answered another request meanwhile is still there: this one was only slow or unlucky.
   const giveUp = () => {
-    if (followed === wanted) followed = undefined;
+    if (followed === wanted && heard === heardBefore) followed = undefined;
   };
   for (let draws = 1; ; draws++) {
     const response = await fetch(url, { headers, signal }).catch((error) => {
@@ -30,9 +34,10 @@ export async function fetchFromOne(url: string, signal: AbortSignal): Promise<Re
     });
     const name = response.status === WRONG_REPLICA ? null : response.headers.get(REPLICA_HEADER);
     if (name) followed ??= name;
+    if (name === followed) heard++;
     if (name === followed || (!wanted && !followed && draws === DRAWS_FOR_ANY)) return response;
     await response.body?.cancel();
     if (draws === DRAWS_FOR_FOLLOWED) giveUp();
-    if (followed !== wanted) return fetchFromOne(url, signal);
+    if (followed !== wanted || draws === DRAWS_FOR_FOLLOWED) return fetchFromOne(url, signal);
   }
 }
