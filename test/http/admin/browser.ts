@@ -1,6 +1,15 @@
 import { type Browser, chromium, type Locator } from 'playwright-core';
 import { program } from '../../../local-playground/lab/programs.ts';
 
+/**
+ * Each new window would load the address bar's own pages, which costs more than a test does. The flag replaces
+ * Playwright's, so the second line repeats those of its features that matter here.
+ */
+const DISABLED_FEATURES = [
+  ...['WebUIOmniboxPopup', 'WebUIOmniboxAimPopup', 'InitialWebUI', 'SpareRendererForSitePerProcess'],
+  ...['PaintHolding', 'MediaRouter', 'OptimizationHints', 'NetworkTimeServiceQuerying', 'AimEnabled', 'LensOverlay'],
+];
+
 /** Headless Chromium that can reach loopback and nothing else: it resolves no name and fetches nothing of its own. */
 export function launchBrowser(): Promise<Browser> {
   return chromium.launch({
@@ -8,6 +17,8 @@ export function launchBrowser(): Promise<Browser> {
     args: [
       '--disable-background-networking',
       '--disable-component-update',
+      '--disable-gpu',
+      `--disable-features=${DISABLED_FEATURES.join()}`,
       '--no-proxy-server',
       '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
     ],
