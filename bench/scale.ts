@@ -57,5 +57,5 @@ function reportSteady(size: Steady, smallest: Steady): void {
   report('  idle CPU', size.idlePercent, '%', { atMost: 2 });
   report('  idle writes, the Lease aside', size.idleWrites, '', { atMost: 0 });
   report('  resident memory when idle', size.idleMb, 'MB');
-  report('  most resident memory', size.peakMb, 'MB', { atMost: size.routes <= 100 ? 160 : 350 });
+  report('  most resident memory', size.peakMb, 'MB', { atMost: size.routes <= 100 ? 160 : 250 });
 }

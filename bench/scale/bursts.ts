@@ -57,7 +57,7 @@ export async function measureBacklog(pair: Pair): Promise<void> {
   await eu.objects.apply(...range(0, SPARED).map((tenant) => sliceOf(tenant)));
   await setDrain(pair, []);
   await untilWritten(eu, us);
-  report('Most resident memory, through these bursts', megabytes(eu.controller.pid, 'VmHWM'), 'MB', { atMost: 350 });
+  report('Most resident memory, through these bursts', megabytes(eu.controller.pid, 'VmHWM'), 'MB', { atMost: 250 });
 }
 
 /** With no other replica, the peer finds every host silent, and works through that on the same cores. */

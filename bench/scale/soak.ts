@@ -53,7 +53,7 @@ export async function measureSoak(pair: Pair, minutes: number): Promise<void> {
   report(`Endpoint changes for ${minutes} minutes`, rate, '/s', { atLeast: RATE * 0.99 });
   report('  lowest heap in the first third', early, 'MB');
   report('  lowest heap in the last third', late, 'MB', { atMost: early * 1.1 });
-  report('  most resident memory', megabytes(eu.controller.pid, 'VmHWM'), 'MB', { atMost: 350 });
+  report('  most resident memory', megabytes(eu.controller.pid, 'VmHWM'), 'MB', { atMost: 250 });
 
   const answers = async () => {
     const all: unknown[] = [];
