@@ -1,4 +1,4 @@
-import type { DnsStats, HostTally } from './counters.ts';
+import type { DnsStats } from './counters.ts';
 
 /** The sum of all threads' counters. `threads` has the queries that each took, rate-limited ones included. */
 export type DnsTotals = DnsStats & { readonly threads?: readonly number[] };
@@ -9,10 +9,14 @@ export function totalsOf(each: readonly DnsStats[]): DnsTotals {
   const signatures = each.flatMap((stats) => stats.signatures ?? []);
   const hosts = each.flatMap((stats) => stats.hosts ?? []);
   return {
-    ...(hosts.length > 0 && { hosts: summed(hosts) }),
-    ...(signatures.length > 0 && { signatures: merged(signatures, ({ budget, outcome }) => `${budget} ${outcome}`) }),
-    queries: merged(queries, ({ type, rcode }) => `${type} ${rcode}`),
-    answers: merged(answers, ({ cluster }) => cluster),
+    ...(hosts.length > 0 && {
+      hosts: merged(hosts, ['total', 'lastMinute'], ({ host, member }) => `${host} ${member}`),
+    }),
+    ...(signatures.length > 0 && {
+      signatures: merged(signatures, ['count'], ({ budget, outcome }) => `${budget} ${outcome}`),
+    }),
+    queries: merged(queries, ['count'], ({ type, rcode }) => `${type} ${rcode}`),
+    answers: merged(answers, ['count'], ({ cluster }) => cluster),
     rateLimited: {
       dropped: each.reduce((sum, { rateLimited }) => sum + rateLimited.dropped, 0),
       slipped: each.reduce((sum, { rateLimited }) => sum + rateLimited.slipped, 0),
@@ -23,18 +27,17 @@ export function totalsOf(each: readonly DnsStats[]): DnsTotals {
   };
 }
 
-function summed(rows: readonly HostTally[]): HostTally[] {
-  const byKey = new Map<string, HostTally>();
-  for (const row of rows) {
-    const key = `${row.host} ${row.member}`;
-    const { total = 0, lastMinute = 0 } = byKey.get(key) ?? {};
-    byKey.set(key, { ...row, total: row.total + total, lastMinute: row.lastMinute + lastMinute });
-  }
-  return [...byKey.values()];
-}
-
-function merged<Row extends { readonly count: number }>(rows: readonly Row[], keyOf: (row: Row) => string): Row[] {
+/** Rows with one key become one row, in which those fields are added up. */
+function merged<Field extends string, Row extends Readonly<Record<Field, number>>>(
+  rows: readonly Row[],
+  fields: readonly Field[],
+  keyOf: (row: Row) => string,
+): Row[] {
   const byKey = new Map<string, Row>();
-  for (const row of rows) byKey.set(keyOf(row), { ...row, count: row.count + (byKey.get(keyOf(row))?.count ?? 0) });
+  for (const row of rows) {
+    const key = keyOf(row);
+    const sums = fields.map((field) => [field, row[field] + (byKey.get(key)?.[field] ?? 0)]);
+    byKey.set(key, { ...row, ...Object.fromEntries(sums) });
+  }
   return [...byKey.values()];
 }
