@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { readKeyFolder } from '../../dns/dnssec/folder.ts';
-import { ALGORITHMS, dsText, isKsk, KEY_FLAGS, keyTag } from '../../dns/dnssec/key.ts';
+import { ALGORITHM_NAMES, ALGORITHMS, dsText, isKsk, KEY_FLAGS, keyTag } from '../../dns/dnssec/key.ts';
 import { algorithmNumber } from '../../dns/dnssec/key-file.ts';
 import { DEFAULT_KEY_TTL, dutiesAt, MAX_KEY_TTL, signingEnd } from '../../dns/dnssec/schedule.ts';
 import { isDnsName, normalizeName } from '../../model/names.ts';
@@ -12,8 +12,6 @@ import { checkOrder, givenTimes, type TimeFlags, withTimeOptions } from './times
 type FolderFlags = { zone: string; dir: string };
 type KeygenFlags = FolderFlags &
   TimeFlags & { algorithm: string; ksk?: true; zsk?: true; ttl?: string; secretNames?: true };
-
-const ALGORITHM_NAMES = [...ALGORITHMS].map(([number, { name }]) => `${number} (${name})`).join(', ');
 
 export function define(command: Command): void {
   command.description("Make and time DNSSEC keys in BIND's format, and print the DS for the parent zone.");

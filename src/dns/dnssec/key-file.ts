@@ -2,6 +2,7 @@
 import { createECDH, createPrivateKey, createPublicKey, type KeyObject } from 'node:crypto';
 import { isDnsName, normalizeName } from '../../model/names.ts';
 import {
+  ALGORITHM_NAMES,
   ALGORITHMS,
   KEY_FLAGS,
   type KeyAlgorithm,
@@ -59,8 +60,7 @@ export function readPublicKey(text: string): PublicZoneKey | KeyRefusal {
   const number = algorithmNumber(algorithmText);
   const algorithm = ALGORITHMS.get(number);
   if (!algorithm) {
-    const known = [...ALGORITHMS].map(([each, { name }]) => `${each} (${name})`).join(', ');
-    return refuse(`its algorithm${Number.isNaN(number) ? '' : `, ${number},`} is not one of ${known}`);
+    return refuse(`its algorithm${Number.isNaN(number) ? '' : `, ${number},`} is not one of ${ALGORITHM_NAMES}`);
   }
   const flags = Number(flagsText);
   if ((flags & ~(KEY_FLAGS.revoked | KEY_FLAGS.entryPoint)) !== KEY_FLAGS.zone)

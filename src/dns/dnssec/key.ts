@@ -9,6 +9,8 @@ export const ALGORITHMS: ReadonlyMap<number, KeyAlgorithm> = new Map([
   [15, { name: 'ED25519', size: 32 }],
 ]);
 
+export const ALGORITHM_NAMES = [...ALGORITHMS].map(([number, { name }]) => `${number} (${name})`).join(', ');
+
 export type KeyAlgorithm = {
   readonly name: string;
   readonly size: number;
