@@ -1,5 +1,5 @@
 // Replaces the compiled command and the responder's thread with bundles. Node spends half of a start on finding and
-// linking several hundred small modules; the start times in bench/scale.ts need this. The library stays as compiled.
+// linking several hundred small modules; the start times in bench/large.ts include that. The library stays as compiled.
 import { readFile } from 'node:fs/promises';
 import { posix, relative, sep } from 'node:path';
 import { build } from 'esbuild';
