@@ -21,6 +21,8 @@ export type Hold = {
   readonly cause: 'failed' | 'silent';
   /** It is kept and told, so that no old copy brings the hold back. */
   readonly ended?: true;
+  /** With `ended`: it was the placer that was cut off, and the member never lost the traffic. */
+  readonly void?: true;
 };
 
 /** The highest serial of one placer's holds that a failback ends. */
@@ -32,6 +34,8 @@ export type HoldRecord = {
   readonly holds: readonly Hold[];
   /** The members that had the traffic last. Absent while none is known to have had it. */
   readonly served?: readonly string[];
+  /** We failed and another took over, but its hold on us has yet to arrive. */
+  readonly owed?: true;
   /** The peers that could take over if we stopped now. Absent under `failback: auto`, and until they have been heard. */
   readonly alive?: readonly string[];
   /** By held member, when its running delay ends. */
@@ -48,6 +52,7 @@ export const holdsSchema = z
       serial: serialSchema,
       cause: z.catch(z.enum(['failed', 'silent']), 'failed'),
       ended: z.optional(z.literal(true)),
+      void: z.optional(z.literal(true)),
     }),
   )
   .check(z.maxLength(MAX_HOLDS));
@@ -55,6 +60,7 @@ export const holdsSchema = z
 export const holdRecordSchema = z.object({
   holds: holdsSchema,
   served: z.optional(listOfTags(tagSchema)),
+  owed: z.optional(z.literal(true)),
   alive: z.optional(listOfTags(tagSchema)),
   delays: z.optional(z.record(tagSchema, z.number())),
 });

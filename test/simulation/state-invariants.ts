@@ -199,8 +199,8 @@ export class StateInvariants {
       reconciler.hosts.get(host)?.holds?.some((hold) => hold.cluster === site.tag),
     );
     if (held || !this.#isUp(site) || !isWhole(site)) return false;
-    // A host that has recovered is not offered until its site's own probe has passed.
-    const isRising = ({ local }) => local !== undefined && isProbing({ standing: local });
+    // A host is not offered until its site's own probe has passed, and its site has heard the holds.
+    const isRising = ({ local, awaitsHolds }) => awaitsHolds || (local !== undefined && isProbing({ standing: local }));
     if (site.replicas.some((each) => [...each.reconciler.hosts.values()].some(isRising))) return false;
     const linked = () => fleet.status().some(({ tag, transport }) => tag === site.tag && transport === 'link');
     return site === own || (this.#connected([site, own]) && linked());

@@ -20,6 +20,14 @@ it(`every invariant holds in ${FLEETS * SEEDS_PER_FLEET} histories, which have w
   expect(happened).toEqual(new Set(['moved', 'hold', 'lostLease', 'movedGroup']));
 });
 
+it.each([
+  [361, 'one host of a group is held, and the hold on the other is late'],
+  [366_914, "a cluster recovers before its taker's hold has reached it"],
+  [409_383, 'a cluster fails just after it has voided a hold'],
+])('every invariant holds in history %i, where %s', SLOW, async (seed) => {
+  for await (const { violations } of playFleet(seed)) expect(violations).toEqual({});
+});
+
 async function seedThatBreaks({ invariant, where, sabotage }) {
   for (let last = SEEDS_PER_FLEET, tried = 0; tried < TRIES; last += SEEDS_PER_FLEET) {
     if (!where(fleetOf(last))) continue;

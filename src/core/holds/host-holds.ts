@@ -1,5 +1,5 @@
 import { sameJson } from '../../model/collections.ts';
-import { clustersOf, type Decision } from '../../model/decision.ts';
+import type { Decision } from '../../model/decision.ts';
 import type { Hold, HoldRecord } from '../../model/hold.ts';
 import type { StoreChange } from '../../model/object.ts';
 import type { FailbackOrder } from '../../model/order.ts';
@@ -15,7 +15,7 @@ import { keepingLast } from './last-result.ts';
 import { ending, inForce, isEndedBy, merged, NO_HOLDS } from './merge.ts';
 import { Moves } from './moves.ts';
 import { Placer } from './placer.ts';
-import { canHaveHolds, mayBeGated, tellsHolds, withHolds } from './rules.ts';
+import { canHaveHolds, mayBeGated, servedAfterVoids, tellsHolds, withHolds, wouldAnswer } from './rules.ts';
 import { changedRecords, storedRecords } from './stored.ts';
 import { UnsharedHolds } from './unshared.ts';
 
@@ -73,25 +73,24 @@ export class HostHolds {
     const { record, heard } = this.#gather(given);
     const vigil = routes.length > 0 ? this.#vigilOf(given, record) : undefined;
     const failbacks = heard.length > 0 || vigil?.gate ? this.#failbacksFor(given) : [];
-    let holds = ending(
-      heard,
-      (hold) => failbacks.some((order) => isEndedBy(order, hold)) || this.#isVoid(hold, given, vigil),
-    );
+    let holds = ending(heard, (hold) => failbacks.some((order) => isEndedBy(order, hold)));
+    holds = ending(holds, (hold) => this.#isVoid(hold, given, vigil), { void: true });
     const delays = manual ? undefined : delaysOf(given, inForce(holds), record.delays, this.#options.clock);
     if (delays) holds = ending(holds, ({ cluster }) => delays.over.includes(cluster));
     let outcome = decide(this.#membersUnder(members, holds, manual));
 
     const awaits = vigil ? this.#awaited(vigil, given, failbacks) : [];
-    let { served, alive } = record;
+    let { owed, alive } = record;
+    let served = servedAfterVoids(record, holds);
     if (vigil && !vigil.gate && given.ready) {
       if (!served && members.some(mayBeGated)) this.#join(vigil, host);
       const move = this.#moves.after(
         vigil.justJoined ? { ...given, justJoined: true } : given,
         outcome,
-        { holds, served },
+        { holds, served, owed },
         manual,
       );
-      served = move.served;
+      ({ served, owed } = move);
       alive = manual ? aliveAmong(peersAmong(members, policy)) : undefined;
       if (move.holds !== holds) outcome = decide(this.#membersUnder(members, move.holds, manual), true);
       holds = move.holds;
@@ -99,9 +98,9 @@ export class HostHolds {
     if (vigil) this.#observe(vigil, given, outcome);
     else this.forget(host);
 
-    const holdRecord = this.#shared({ holds, served, alive, delays: delays?.running }, before?.holdRecord);
+    const holdRecord = this.#shared({ holds, served, owed, alive, delays: delays?.running }, before?.holdRecord);
     const held = this.#withRecord(outcome, holdRecord) as Outcome & HoldFields;
-    const shut = awaits.length > 0 && wouldAnswer(this.#options.scope.tag, outcome);
+    const shut = awaits.length > 0 && wouldAnswer(this.#options.scope.tag, outcome.decision);
     return shut ? { ...held, awaitsHolds: awaits, decision: awaiting(policy) } : held;
   }
 
@@ -251,12 +250,6 @@ function aliveAmong(peers: readonly ClusterStanding[]): string[] {
   return peers
     .filter(({ heard, linkVersion }) => heard !== 'expired' && linkVersion === undefined)
     .map(({ tag }) => tag);
-}
-
-/** As a last resort too. */
-function wouldAnswer(own: string, { decision: { answer } }: Decided): boolean {
-  const lastKnown = answer.type === 'steered' ? (answer.lastKnown ?? []) : [];
-  return [...clustersOf(answer), ...lastKnown].some(({ tag }) => tag === own);
 }
 
 function awaiting({ ttl }: Policy): Decision {

@@ -22,14 +22,24 @@ export function merged(known: readonly Hold[], more: readonly Hold[] | undefined
 }
 
 function outlasts(a: Hold, b: Hold): boolean {
-  const rank = ({ ended, cause }: Hold) => (ended ? 2 : 0) + (cause === 'failed' ? 1 : 0);
+  const rank = (hold: Hold) => (hold.void ? 2 : hold.ended ? 4 : 0) + (hold.cause === 'failed' ? 1 : 0);
   return (a.serial - b.serial || rank(a) - rank(b)) > 0;
 }
 
 /** The same array if none ends. */
-export function ending(holds: readonly Hold[], isOver: (hold: Hold) => boolean): readonly Hold[] {
+export function ending(
+  holds: readonly Hold[],
+  isOver: (hold: Hold) => boolean,
+  how?: Pick<Hold, 'void'>,
+): readonly Hold[] {
   const over = holds.filter((hold) => !hold.ended && isOver(hold));
-  return over.length === 0 ? holds : holds.map((hold) => (over.includes(hold) ? { ...hold, ended: true } : hold));
+  return over.length === 0
+    ? holds
+    : holds.map((hold) => (over.includes(hold) ? { ...hold, ended: true, ...how } : hold));
+}
+
+export function isHeldIn(holds: readonly Hold[], tag: string): boolean {
+  return holds.some(({ cluster, ended }) => cluster === tag && !ended);
 }
 
 export function inForce(holds: readonly Hold[]): readonly Hold[] {

@@ -4,9 +4,9 @@ import type { ClusterStanding } from '../../model/standing.ts';
 import type { ReconcilerOptions } from '../reconciler/options.ts';
 import type { Decided, HoldCase } from './case.ts';
 import { peersAmong } from './gate.ts';
-import { merged } from './merge.ts';
+import { isHeldIn, merged } from './merge.ts';
 import type { Placer } from './placer.ts';
-import { causeOf, isUndecided, mayBeGated, rankedAbove, servingIn, tellsHolds } from './rules.ts';
+import { causeOf, isUndecided, mayBeGated, rankedAbove, servingIn, tellsHolds, wouldAnswer } from './rules.ts';
 
 /** Follows a host's traffic, and holds the members that it leaves. */
 export class Moves {
@@ -25,7 +25,7 @@ export class Moves {
   after(given: HoldCase, outcome: Decided, record: HoldRecord, manual: boolean): HoldRecord {
     const { policy, before, mute, justJoined, siblings } = given;
     const batch = this.#placer.openBatch;
-    const past = [before?.decision, before?.clusters, record.holds, record.served];
+    const past = [before?.decision, before?.clusters, record.holds, record.served, record.owed];
     // Each host of a group has its own `siblings`, and so shares nothing.
     const facts = [outcome, policy, manual, mute, justJoined, siblings, batch, this.#options.peers.linked, ...past];
     if (this.#last && sameList(this.#last.facts, facts)) return this.#last.move;
@@ -37,6 +37,11 @@ export class Moves {
   /** Who has the traffic now, and the holds after it has left those who had it. Until someone takes over, nothing has. */
   #moveOf(given: HoldCase, { clusters, decision }: Decided, record: HoldRecord, manual: boolean): HoldRecord {
     const { tag } = this.#options.scope;
+    const owed = manual && !isHeldIn(record.holds, tag) ? record.owed : undefined;
+    // The taker's hold may be on its way, or may never come. We do not return without one.
+    if (owed && (wouldAnswer(tag, decision) || !this.#isStillDown(clusters, given)))
+      return { served: record.served, holds: merged(record.holds, [this.#placer.place(tag, 'failed', record.holds)]) };
+
     const serving = servingIn(decision, clusters);
     const isOurs = serving.includes(tag);
     // With no memory, a member that ranks above us and cannot be heard may have had the traffic. Under a delay that
@@ -46,12 +51,13 @@ export class Moves {
       ? clusters.filter((member) => record.served?.includes(member.tag) && member.standing.reason !== 'Drained')
       : rankedAbove(tag, given.policy, isOurs && manual ? clusters : []).filter(unheard);
     if (serving.length === 0 || (isOurs && given.mute))
-      return { ...record, served: record.served && had.map((member) => member.tag) };
+      return { holds: record.holds, owed, served: record.served && had.map((member) => member.tag) };
 
     const isOpen = (member: ClusterStanding) => isUndecided(member) || isSpared(member, given);
     const served = sortedUnique([...serving, ...had.filter(isOpen).map((member) => member.tag)]);
-    let left = had.filter((member) => this.#hasFailed(member, given, manual));
-    if (left.length === 0) return { holds: record.holds, served };
+    // A silent member is still answered when no other is eligible.
+    let left = had.filter((member) => !serving.includes(member.tag) && this.#hasFailed(member, given, manual));
+    if (left.length === 0) return { holds: record.holds, served, owed };
     if (isOurs) {
       const passed = rankedAbove(tag, given.policy, clusters);
       left = [...left, ...passed.filter((member) => this.#hasFailed(member, given, manual))];
@@ -59,14 +65,23 @@ export class Moves {
       // The taker places the hold, unless it came up after our failure and so may not know that we had the traffic.
       const { before } = given;
       const sawIt = before && servingIn(before.decision, before.clusters).length > 0;
-      left = left.filter((member) => member.tag === tag && !sawIt);
+      left = left.filter((member) => member.tag === tag);
+      if (sawIt && left.length > 0)
+        return { holds: record.holds, served, owed: isHeldIn(record.holds, tag) ? undefined : true };
     }
     let { holds } = record;
     for (const member of left) {
-      if (holds.some(({ cluster, ended }) => cluster === member.tag && !ended)) continue;
+      if (isHeldIn(holds, member.tag)) continue;
       holds = merged(holds, [this.#placer.place(member.tag, this.#causeIn(member, given) ?? 'failed', holds)]);
     }
-    return { holds, served };
+    return { holds, served, owed };
+  }
+
+  /** A hold on another host of our group is no failure here. Ours must be placed before the failback that ends that one. */
+  #isStillDown(clusters: readonly ClusterStanding[], given: HoldCase): boolean {
+    const own = clusters.find(({ heard }) => heard === 'local');
+    if (!own || !this.#causeIn(own, given)) return false;
+    return !given.siblings?.(own.tag).some(({ member }) => member.standing.reason === 'Held');
   }
 
   /** A delay's hold is only for a peer that will hear of it. Any other would answer with itself meanwhile. */

@@ -82,6 +82,56 @@ describe('placing a hold', () => {
     expect(held(eu.hear('us', up(US), linked()))).toEqual(['eu']);
   });
 
+  it('places none on a silent cluster that is still answered, for want of another', () => {
+    const us = standby()
+      .apply(app('us', MANUAL, { ready: false }))
+      .hear('eu', up(EU), SILENT);
+    expect([us.answer(), held(us)]).toEqual([[EU], []]);
+    expect(held(us.apply(app('us', MANUAL)))).toEqual(['eu']);
+  });
+
+  describe('by a failed cluster, whose taker has told no hold', () => {
+    const ALL = { ...MANUAL, 'when-all-down': 'all' };
+    const failed = () =>
+      site('eu', ALL)
+        .hear('us', up(US), linked())
+        .start()
+        .apply(app('eu', ALL, { ready: false }));
+
+    it.each([
+      ['recovers', (eu) => eu.apply(app('eu', MANUAL))],
+      ['restarts and recovers', (eu) => eu.successor().put(app('eu', MANUAL)).hear('us', up(US), linked()).start()],
+      ['would be the last resort', (eu) => eu.hear('us', down(US), linked())],
+    ])('waits until it %s', (_, change) => {
+      expect(held(failed())).toEqual([]);
+      const eu = change(failed());
+      expect(eu.answer()).not.toContain(EU);
+      expect(state(eu).holds).toContainEqual(expect.objectContaining({ cluster: 'eu', by: 'eu' }));
+    });
+
+    it('is not done once that hold has come, or after its failback', () => {
+      const eu = failed().hear('us', up(US), linked({ ...ON_EU, cause: 'failed' }));
+      expect(failback(eu).apply(app('eu', MANUAL)).answer()).toEqual([EU]);
+    });
+  });
+
+  it.each([
+    ['is void, and the cluster has failed since', { void: true }, down(EU), linked, ['eu']],
+    [
+      'is void, and the cluster has vanished since',
+      { void: true },
+      up(EU),
+      (end) => ({ ...SILENT, holds: [end] }),
+      ['eu'],
+    ],
+    ['is void, and the cluster is well', { void: true }, up(EU), linked, []],
+    ['was ended by a failback while the cluster is down', {}, down(EU), linked, []],
+  ])('when an earlier one %s', (_, why, standing, how, expected) => {
+    const us = standby().hear('eu', up(EU), SILENT).wait(1000);
+    const end = { ...state(us).holds[0], ended: true, ...why };
+    expect(held(us.hear('eu', standing, how(end)))).toEqual(expected);
+  });
+
   it('also holds a failed cluster that the host passed over', () => {
     const us = site('us', { ...MANUAL, 'primary-geotag': 'eu,za,us' }, 'eu,za');
     us.hear('eu', up(EU), linked()).hear('za', down(ZA), linked()).start().hear('eu', up(EU), SILENT);
@@ -279,7 +329,8 @@ describe('a cluster on a snapshot', () => {
 
 describe('copies of holds', () => {
   it('join to the same in any order', () => {
-    const copies = [ON_EU, { ...ON_EU, ended: true }, { ...ON_EU, serial: 5 }, { ...ON_EU, by: 'za' }];
+    const ended = { ...ON_EU, ended: true };
+    const copies = [ON_EU, ended, { ...ON_EU, serial: 5 }, { ...ON_EU, by: 'za' }, { ...ended, void: true }];
     const expected = [copies[1], copies[3]];
     expect([merged([], copies), merged([], copies.toReversed())]).toEqual([expected, expected]);
   });
