@@ -4,6 +4,7 @@ import { describe, expect, it } from 'vitest';
 import { REPOSITORY } from '../local-playground/lab/programs.ts';
 import { ANNOTATION_KEYS } from '../src/model/annotations.ts';
 import { DEFINITIONS } from '../src/runtime/settings/definitions.ts';
+import { packageVersion } from '../src/runtime/version.ts';
 import { gslbLite } from './support/command.ts';
 
 const read = (path) => readFileSync(join(REPOSITORY, path), 'utf8');
@@ -40,6 +41,23 @@ describe('the manual', () => {
     );
     expect(rows.length).toBeGreaterThan(100);
     expect(rows.filter((row) => !read('docs/reason-codes.md').includes(row))).toEqual([]);
+  });
+
+  it('has no reason code that the code lacks', () => {
+    const words = new Set(filesIn('src', '.ts').flatMap((path) => read(path).match(/\b[A-Z]\w+/g)));
+    const codes = [...read('docs/reason-codes.md').matchAll(/^- `(\w+)`/gm)].map(([, code]) => code);
+    expect([codes.length > 100, codes.filter((code) => !words.has(code))]).toEqual([true, []]);
+  });
+
+  it('has the image built under the tag that the chart pulls', () => {
+    expect(read('docs/getting-started.md')).toContain(`/gslb-lite:${packageVersion()} `);
+  });
+
+  it('names only paths that exist', () => {
+    const named = PAGES.flatMap(
+      (page) => read(page).match(/(?<=`)(?:src|test|scripts|chart|local-playground|\.ci)\/[a-z\d_./-]+(?=`)/g) ?? [],
+    );
+    expect([named.length > 20, named.filter((path) => !existsSync(join(REPOSITORY, path)))]).toEqual([true, []]);
   });
 
   it('is listed whole in the README', () => {

@@ -79,4 +79,6 @@ it('runs an active and a passive database', async () => {
   });
   await give(commandsIn('state.md', 'gslb-lite failback group/')[0]);
   await expectGroup(EU);
+  await give(commandsIn('state.md', 'gslb-lite shift group/')[0]);
+  await expectGroup(US);
 });
