@@ -15,7 +15,7 @@ import { keepingLast } from './last-result.ts';
 import { ending, inForce, isEndedBy, merged, NO_HOLDS } from './merge.ts';
 import { Moves } from './moves.ts';
 import { Placer } from './placer.ts';
-import { canHaveHolds, mayBeGated, servedAfterVoids, tellsHolds, withHolds, wouldAnswer } from './rules.ts';
+import { canHaveHolds, mayBeGated, servedAfterVoids, stillOwed, tellsHolds, withHolds, wouldAnswer } from './rules.ts';
 import { changedRecords, storedRecords } from './stored.ts';
 import { UnsharedHolds } from './unshared.ts';
 
@@ -79,8 +79,11 @@ export class HostHolds {
     if (delays) holds = ending(holds, ({ cluster }) => delays.over.includes(cluster));
     let outcome = decide(this.#membersUnder(members, holds, manual));
 
+    const gate = vigil?.gate;
+    const isLetIn = gate && failbacks.some((order) => opens(order, gate, this.#options.scope.tag));
     const awaits = vigil ? this.#awaited(vigil, given, failbacks) : [];
-    let { owed, alive } = record;
+    let { alive } = record;
+    let owed = isLetIn ? undefined : stillOwed(record, holds, this.#options.scope.tag);
     let served = servedAfterVoids(record, holds);
     if (vigil && !vigil.gate && given.ready) {
       if (!served && members.some(mayBeGated)) this.#join(vigil, host);

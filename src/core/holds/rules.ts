@@ -41,6 +41,14 @@ export function servedAfterVoids({ holds: known, served }: HoldRecord, holds: re
   return sortedUnique([...served, ...holds.filter(isNews).map(({ cluster }) => cluster)]);
 }
 
+/** The taker's hold settles what `own` owes, even if a failback has ended it before it arrives. */
+export function stillOwed({ holds: known, served, owed }: HoldRecord, holds: readonly Hold[], own: string) {
+  if (!owed) return undefined;
+  const isNews = (hold: Hold) => !known.some((old) => isSamePair(old, hold) && old.serial >= hold.serial);
+  const isTakers = (hold: Hold) => hold.cluster === own && !hold.void && served?.includes(hold.by);
+  return holds.some((hold) => isTakers(hold) && isNews(hold)) ? undefined : owed;
+}
+
 export function isUndecided({ heard, standing }: ClusterStanding): boolean {
   return standing.reason === 'ProbePending' || (heard === 'pending' && standing.reason !== 'Drained');
 }
