@@ -67,7 +67,7 @@ export type OrderPreview = {
 /** A cluster that a host has left, and that does not get it back yet. */
 export type HoldJson = {
   readonly cluster: string;
-  /** The cluster that took over. */
+  /** The cluster that took over, or the held one itself. */
   readonly placedBy: string;
   readonly at: string;
   /** `manual`: only a failback ends it. `auto`: the failback delay does too. */

@@ -52,7 +52,7 @@ export function holdItem(hold: HoldJson | HoldSum, withCommand: boolean): HTMLEl
     {},
     element('strong', {}, `${cluster} is held`),
     'hosts' in hold && someHosts(hold),
-    note(`It was out, and ${placedBy} took over `, ago(at)),
+    note(placedBy === cluster ? 'It was out, and held itself ' : `It was out, and ${placedBy} took over `, ago(at)),
     note('Until ', failback === 'manual' ? 'someone fails back' : byDelay),
     withCommand && stepBlock({ label: `Fail back to ${cluster}, once its data is current`, command }),
   );
