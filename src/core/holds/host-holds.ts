@@ -33,6 +33,8 @@ type Vigil = {
   justJoined?: boolean;
   /** By peer, when we last stopped hearing its holds. */
   lostAt?: Record<string, number>;
+  /** The members that a void has given the traffic back to, and that we have not heard since. */
+  restored?: readonly string[] | undefined;
 };
 
 /** Gathers, places and ends the holds of the hosts that can have any. */
@@ -84,7 +86,7 @@ export class HostHolds {
     const awaits = vigil ? this.#awaited(vigil, given, failbacks) : [];
     let { alive } = record;
     let owed = isLetIn ? undefined : stillOwed(record, holds, this.#options.scope.tag);
-    let served = servedAfterVoids(record, holds);
+    let served = servedOnceAfterVoids(record, holds, members, vigil);
     if (vigil && !vigil.gate && given.ready) {
       if (!served && members.some(mayBeGated)) this.#join(vigil, host);
       const move = this.#moves.after(
@@ -237,6 +239,20 @@ export class HostHolds {
     if (!this.#lastRecord || !sameJson(this.#lastRecord, record)) this.#lastRecord = record;
     return this.#lastRecord;
   }
+}
+
+/** Once for each silence. Where only third parties join us to a member, holds and voids would otherwise never end. */
+function servedOnceAfterVoids(
+  record: HoldRecord,
+  holds: readonly Hold[],
+  members: readonly ClusterStanding[],
+  vigil: Vigil | undefined,
+): HoldRecord['served'] {
+  const unheard = vigil?.restored?.filter((tag) => !tellsHolds(members.find((member) => member.tag === tag)));
+  const served = servedAfterVoids(record, unheard ? holds.filter(({ cluster }) => !unheard.includes(cluster)) : holds);
+  const added = served === record.served ? undefined : served?.filter((tag) => !record.served?.includes(tag));
+  if (vigil && (unheard || added)) vigil.restored = [...(unheard ?? []), ...(added ?? [])];
+  return served;
 }
 
 function withRecord(outcome: Decided, holdRecord: HoldRecord): Decided & HoldFields {
