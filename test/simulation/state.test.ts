@@ -22,6 +22,7 @@ it(`every invariant holds in ${FLEETS * SEEDS_PER_FLEET} histories, which have w
 
 it.each([
   [361, 'one host of a group is held, and the hold on the other is late'],
+  [69_771, 'a group leaves a cluster for a hold on only one of its hosts'],
   [366_914, "a cluster recovers before its taker's hold has reached it"],
   [409_383, 'a cluster fails just after it has voided a hold'],
 ])('every invariant holds in history %i, where %s', SLOW, async (seed) => {

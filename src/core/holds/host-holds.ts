@@ -12,10 +12,11 @@ import type { Decided, HoldCase } from './case.ts';
 import { delaysOf } from './delays.ts';
 import { awaited, type Gate, opens, peersAmong } from './gate.ts';
 import { keepingLast } from './last-result.ts';
+import { afterVoids, stillOwed } from './late-news.ts';
 import { ending, inForce, isEndedBy, merged, NO_HOLDS } from './merge.ts';
 import { Moves } from './moves.ts';
 import { Placer } from './placer.ts';
-import { canHaveHolds, mayBeGated, servedAfterVoids, stillOwed, tellsHolds, withHolds, wouldAnswer } from './rules.ts';
+import { canHaveHolds, mayBeGated, tellsHolds, withHolds, wouldAnswer } from './rules.ts';
 import { changedRecords, storedRecords } from './stored.ts';
 import { UnsharedHolds } from './unshared.ts';
 
@@ -86,7 +87,8 @@ export class HostHolds {
     const awaits = vigil ? this.#awaited(vigil, given, failbacks) : [];
     let { alive } = record;
     let owed = isLetIn ? undefined : stillOwed(record, holds, this.#options.scope.tag);
-    let served = servedOnceAfterVoids(record, holds, members, vigil);
+    let { served, restored } = afterVoids(record, holds, members, vigil?.restored);
+    if (vigil) vigil.restored = restored;
     if (vigil && !vigil.gate && given.ready) {
       if (!served && members.some(mayBeGated)) this.#join(vigil, host);
       const move = this.#moves.after(
@@ -239,20 +241,6 @@ export class HostHolds {
     if (!this.#lastRecord || !sameJson(this.#lastRecord, record)) this.#lastRecord = record;
     return this.#lastRecord;
   }
-}
-
-/** Once for each silence. Where only third parties join us to a member, holds and voids would otherwise never end. */
-function servedOnceAfterVoids(
-  record: HoldRecord,
-  holds: readonly Hold[],
-  members: readonly ClusterStanding[],
-  vigil: Vigil | undefined,
-): HoldRecord['served'] {
-  const unheard = vigil?.restored?.filter((tag) => !tellsHolds(members.find((member) => member.tag === tag)));
-  const served = servedAfterVoids(record, unheard ? holds.filter(({ cluster }) => !unheard.includes(cluster)) : holds);
-  const added = served === record.served ? undefined : served?.filter((tag) => !record.served?.includes(tag));
-  if (vigil && (unheard || added)) vigil.restored = [...(unheard ?? []), ...(added ?? [])];
-  return served;
 }
 
 function withRecord(outcome: Decided, holdRecord: HoldRecord): Decided & HoldFields {

@@ -66,7 +66,7 @@ export class Moves {
       const { before } = given;
       const sawIt = before && servingIn(before.decision, before.clusters).length > 0;
       left = left.filter((member) => member.tag === tag);
-      if (sawIt && left.length > 0)
+      if (sawIt && left.length > 0 && this.#isStillDown(clusters, given))
         return { holds: record.holds, served, owed: isHeldIn(record.holds, tag) ? undefined : true };
     }
     let { holds } = record;

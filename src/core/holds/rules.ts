@@ -1,15 +1,13 @@
 // Which members a move leaves held, and what a hold does to a member.
 
-import { sortedUnique } from '../../model/collections.ts';
 import { clustersOf, type Decision } from '../../model/decision.ts';
-import type { Hold, HoldRecord } from '../../model/hold.ts';
+import type { Hold } from '../../model/hold.ts';
 import type { Policy } from '../../model/policy.ts';
 import type { ClusterStanding } from '../../model/standing.ts';
 import { isEligible } from '../../strategies/decide.ts';
 import { descriptorOf } from '../../strategies/registry.ts';
 import { ineligible } from '../health/standing.ts';
 import { beneathOrder } from '../orders/apply.ts';
-import { isSamePair } from './merge.ts';
 
 export function canHaveHolds({ strategy, manualFailback, failbackDelaySeconds }: Policy): boolean {
   return (manualFailback === true || failbackDelaySeconds > 0) && descriptorOf(strategy).oneSite === true;
@@ -32,21 +30,6 @@ export function servingIn(decision: Decision, members: readonly ClusterStanding[
 export function wouldAnswer(own: string, { answer }: Decision): boolean {
   const lastKnown = answer.type === 'steered' ? (answer.lastKnown ?? []) : [];
   return [...clustersOf(answer), ...lastKnown].some(({ tag }) => tag === own);
-}
-
-/** A member whose hold turns out to be void has had the traffic all along. If it has failed since, it is held anew. */
-export function servedAfterVoids({ holds: known, served }: HoldRecord, holds: readonly Hold[]): HoldRecord['served'] {
-  const isNews = (hold: Hold) => hold.void && known.some((old) => isSamePair(old, hold) && !old.ended);
-  if (!served || !holds.some(isNews)) return served;
-  return sortedUnique([...served, ...holds.filter(isNews).map(({ cluster }) => cluster)]);
-}
-
-/** The taker's hold settles what `own` owes, even if a failback has ended it before it arrives. */
-export function stillOwed({ holds: known, served, owed }: HoldRecord, holds: readonly Hold[], own: string) {
-  if (!owed) return undefined;
-  const isNews = (hold: Hold) => !known.some((old) => isSamePair(old, hold) && old.serial >= hold.serial);
-  const isTakers = (hold: Hold) => hold.cluster === own && !hold.void && served?.includes(hold.by);
-  return holds.some((hold) => isTakers(hold) && isNews(hold)) ? undefined : owed;
 }
 
 export function isUndecided({ heard, standing }: ClusterStanding): boolean {
