@@ -4,11 +4,11 @@ import type { Subject } from '../../model/order.ts';
 import type { ClusterStanding } from '../../model/standing.ts';
 import type { HostState } from '../../model/state.ts';
 import { isEligible } from '../../strategies/decide.ts';
-import { alone, groupKey, judgeGroup, ledBy, together } from '../health/group.ts';
-import { decisionFor } from '../reconciler/decision.ts';
+import { alone, groupKey } from '../health/group.ts';
 import { withDrains } from './apply.ts';
 import { orderCommand } from './commands.ts';
 import { covering, type OrderIndex } from './subjects.ts';
+import { redecider } from './suppose.ts';
 
 /** The narrowest subject whose failback keeps the host with its group. */
 export function failbackSubject({ host, policy }: HostState): Subject {
@@ -32,18 +32,11 @@ export function afterFailback(
       covering(index, each),
     );
   }
-  const verdict = hosts[0]?.policy.group
-    ? judgeGroup(hosts.map((each) => ({ ...each, members: membersOf(each) })))
-    : undefined;
+  const redecide = redecider(membersOf, hosts);
   return hosts.map((state) => {
-    const members = together(membersOf(state), verdict);
-    const order = state.orders?.find((each) => each.kind === 'shift');
-    const shifting = order && { order, done: state.rampDone };
-    return {
-      state,
-      decision: decisionFor(state, ledBy(state.policy, verdict), members, state.decision, shifting),
-      unfit: members.some((member) => freed(state).includes(member.tag) && !isEligible(member)),
-    };
+    const { clusters, decision } = redecide(state);
+    const unfit = clusters.some((member) => freed(state).includes(member.tag) && !isEligible(member));
+    return { state, decision, unfit };
   });
 }
 

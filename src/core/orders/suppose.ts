@@ -16,8 +16,11 @@ export type Supposed = { readonly without?: readonly string[]; readonly drained?
 
 export type Supposition = { readonly decision: Decision; readonly effect: Effect };
 
-/** `hosts` is read once, and only if a host of a group is asked about. */
-export function supposer(supposed: Supposed, hosts: ReadonlyMap<string, HostState>): (state: HostState) => Supposition {
+/**
+ * Decides hosts anew, with the members that `membersOf` gives them and the shifts that they have. `hosts` must hold the
+ * whole of each group. It is read once, and only if a host of a group is asked about.
+ */
+export function redecider(membersOf: (state: HostState) => readonly ClusterStanding[], hosts: Iterable<HostState>) {
   let groups: ReturnType<typeof groupsIn> | undefined;
   const verdicts = new Map<string, GroupVerdict | undefined>();
 
@@ -25,21 +28,28 @@ export function supposer(supposed: Supposed, hosts: ReadonlyMap<string, HostStat
     const key = groupKey(policy);
     if (key === undefined) return undefined;
     if (!verdicts.has(key)) {
-      groups ??= groupsIn(hosts.values());
-      const group = (groups.get(key) ?? []).map((each) => ({ ...each, members: membersIf(each, supposed) }));
+      groups ??= groupsIn(hosts);
+      const group = (groups.get(key) ?? []).map((each) => ({ ...each, members: membersOf(each) }));
       verdicts.set(key, judgeGroup(group));
     }
     return verdicts.get(key);
   }
 
-  return (state) => {
-    if (isPending(state.decision)) return { decision: state.decision, effect: 'unchanged' };
+  return (state: HostState) => {
     const verdict = verdictFor(state);
-    const clusters = together(membersIf(state, supposed), verdict);
+    const clusters = together(membersOf(state), verdict);
     const order = state.orders?.find((each) => each.kind === 'shift');
     const shifting = order && { order, done: state.rampDone };
     const policy = ledBy(state.policy, verdict);
-    const decision = decisionFor(state, policy, clusters, state.decision, shifting);
+    return { policy, clusters, decision: decisionFor(state, policy, clusters, state.decision, shifting) };
+  };
+}
+
+export function supposer(supposed: Supposed, hosts: ReadonlyMap<string, HostState>): (state: HostState) => Supposition {
+  const redecide = redecider((state) => membersIf(state, supposed), hosts.values());
+  return (state) => {
+    if (isPending(state.decision)) return { decision: state.decision, effect: 'unchanged' };
+    const { policy, clusters, decision } = redecide(state);
     if (losesLastMember(policy, state.clusters, clusters)) return { decision, effect: 'stranded' };
     if (sameJson(decision.answer, state.decision.answer)) return { decision, effect: 'unchanged' };
     return { decision, effect: isDown({ decision, clusters }) ? 'stranded' : 'moved' };

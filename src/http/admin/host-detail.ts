@@ -13,7 +13,7 @@ import { hostSteps } from './next-steps.ts';
 import { policyJson } from './policy-json.ts';
 import { badParameter, Parameters } from './request.ts';
 import type { Sources } from './sources.ts';
-import { clusterTags, routeProblems } from './survey.ts';
+import { memberTags, routeProblems } from './survey.ts';
 
 const NO_MAJORITY = ' But no majority of the fleet would be in reach, so queries would get SERVFAIL.';
 
@@ -23,8 +23,7 @@ export function hostExplainer(sources: Sources, history: History) {
     const parameters = new Parameters(query, ['client', 'without', 'drained']);
     const address = readClient(parameters.text('client'));
     const found = await findHost(sources, name);
-    const externals = found.policy.externals?.map(({ tag }) => tag) ?? [];
-    const members = [...clusterTags(sources), ...externals, ...(sources.settings.witnessTags ?? [])];
+    const members = memberTags(sources, found.policy.externals?.map(({ tag }) => tag) ?? []);
     const [lost, drained] = [parameters.tags('without', members), parameters.tags('drained', members)];
     const state = { ...found, decision: asServed(found.decision, sources.settings.dns) };
     const outcome =

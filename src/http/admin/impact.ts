@@ -87,7 +87,7 @@ function isAnswered(outcome: ServedSupposition): boolean {
 }
 
 export async function impactJson(sources: Sources, survey: Survey, query: URLSearchParams): Promise<Impact> {
-  const [cluster, second] = new Parameters(query, ['cluster']).tags('cluster', memberTags(sources, survey));
+  const [cluster, second] = new Parameters(query, ['cluster']).tags('cluster', memberTags(sources, survey.externals));
   if (cluster === undefined || second !== undefined) throw badParameter("cluster takes one member's tag");
   const drain = await effectsOf(sources, survey, { without: [], drained: [cluster] });
   const loss = await effectsOf(sources, survey, { without: [cluster], drained: [] });

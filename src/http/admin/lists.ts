@@ -27,7 +27,7 @@ export async function listHosts(
 ): Promise<HostPage> {
   const parameters = new Parameters(query, HOST_PARAMETERS);
   const tests = [...hostTests(parameters, survey), ...changeTests(parameters.text('change'), history)];
-  const members = memberTags(sources, survey);
+  const members = memberTags(sources, survey.externals);
   const supposed = { without: parameters.tags('without', members), drained: parameters.tags('drained', members) };
   const suppose = supposed.without.length + supposed.drained.length > 0 ? servedSupposer(sources, supposed) : undefined;
   const effects = parameters.choices('effect', EFFECTS);

@@ -151,13 +151,13 @@ async function takeSurvey(sources: Sources): Promise<Survey> {
 }
 
 /** Of every cluster, this one too. */
-export function clusterTags({ settings, peers }: Sources): string[] {
+function clusterTags({ settings, peers }: Sources): string[] {
   return [settings.tag, ...peers().map(({ tag }) => tag)].filter((tag) => !settings.witnessTags?.includes(tag)).sort();
 }
 
 /** All that can be supposed lost: clusters, externals and witnesses. */
-export function memberTags({ settings }: Sources, { counts, externals }: Survey): string[] {
-  return [...counts.clusters.map(({ tag }) => tag), ...externals, ...(settings.witnessTags ?? [])];
+export function memberTags(sources: Sources, externals: readonly string[]): string[] {
+  return [...clusterTags(sources), ...externals, ...(sources.settings.witnessTags ?? [])];
 }
 
 export function problemKey({ severity, route, reason, message, host = '' }: RouteProblem): string {
