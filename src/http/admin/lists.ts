@@ -12,12 +12,12 @@ import { EFFECTS, effectsOf, servedSupposer, supposedJson } from './impact.ts';
 import { badParameter, HttpError, Parameters } from './request.ts';
 import { readSearch } from './search.ts';
 import type { Sources } from './sources.ts';
-import { memberTags, problemKey, type Survey, type SurveyedHost } from './survey.ts';
+import { isHeld, memberTags, problemKey, type Survey, type SurveyedHost } from './survey.ts';
 
 const TOKEN_PREFIX = 'v1:';
 const FILTERS = ['search', 'zone', 'namespace', 'strategy', 'state', 'serving', 'only', 'missing', 'problems'] as const;
 export const PAGING = ['limit', 'continue', 'offset'] as const;
-const HOST_PARAMETERS = [...FILTERS, 'change', 'sort', 'without', 'drained', 'effect', ...PAGING] as const;
+const HOST_PARAMETERS = [...FILTERS, 'held', 'change', 'sort', 'without', 'drained', 'effect', ...PAGING] as const;
 
 export async function listHosts(
   survey: Survey,
@@ -83,6 +83,7 @@ function hostTests(parameters: Parameters<(typeof HOST_PARAMETERS)[number]>, sur
     ...anyOf(parameters.choices('state', HOST_STATES), ({ condition }, wanted) => condition === wanted),
     ...anyOf(parameters.tags('serving', members), ({ state }, tag) => servingTags(state.decision.answer).includes(tag)),
     ...anyOf(parameters.tags('only', members), isOnlyEligible),
+    ...anyOf(parameters.tags('held', members), ({ state }, tag) => isHeld(state, tag)),
     ...anyOf(parameters.tags('missing', known), isMissing),
     ...anyOf(problems ? [problems] : [], (row, wanted) => needsAttention(row) === (wanted === 'true')),
   ];

@@ -9,7 +9,7 @@ import type { HostState, RouteState } from '../../model/state.ts';
 import { inSlices } from '../../runtime/slices.ts';
 import { isEligible } from '../../strategies/decide.ts';
 import type { Cluster, HostCondition, RouteProblem } from './api.ts';
-import { conditionHere } from './host-json.ts';
+import { conditionHere, lacksLease } from './host-json.ts';
 import type { Sources } from './sources.ts';
 
 export type SurveyedHost = {
@@ -117,7 +117,7 @@ async function takeSurvey(sources: Sources): Promise<Survey> {
     const condition = conditionHere(state, sources.quorum);
     const troubled = state.routes.flatMap((key) => (byRoute.has(key) && view.routes.get(key)) || []);
     const problems = troubled.flatMap((route) => routeProblems(sources, route, host));
-    rows.push({ state, condition, problems, rank: HOST_STATES.indexOf(condition) * 2 + (problems.length ? 0 : 1) });
+    rows.push({ state, condition, problems, rank: rankOf(state, condition, sources) * 2 + (problems.length ? 0 : 1) });
 
     for (const { tag } of state.policy.externals ?? []) externals.add(tag);
     hosts.total++;
@@ -129,7 +129,7 @@ async function takeSurvey(sources: Sources): Promise<Survey> {
       if (isEligible(cluster)) counts.eligible++;
       if (serving.includes(cluster.tag)) counts.serving++;
       if (cluster.standing.reason === 'Drained') counts.drained++;
-      if (state.holds?.some((hold) => hold.cluster === cluster.tag)) counts.held++;
+      if (isHeld(state, cluster.tag)) counts.held++;
     }
   });
 
@@ -148,6 +148,15 @@ async function takeSurvey(sources: Sources): Promise<Survey> {
       clusters: [...clusters.values()],
     },
   };
+}
+
+/** A host that gives SERVFAIL for as long as its peers stay away is as bad as one that is Down. */
+function rankOf(state: HostState, condition: HostCondition, { quorum }: Sources): number {
+  return HOST_STATES.indexOf(state.awaitsHolds || lacksLease(state, quorum) ? 'Down' : condition);
+}
+
+export function isHeld({ holds = [] }: HostState, tag: string): boolean {
+  return holds.some(({ cluster }) => cluster === tag);
 }
 
 /** Of every cluster, this one too. */

@@ -105,6 +105,10 @@ describe('the impact of taking a cluster out', () => {
     site.hear('us', `manual.${ZONE}`, 'Healthy');
     expect(labels(await site.get('hosts?without=us&effect=moved'))).toEqual(['auto']);
     expect(labels(await site.get('hosts?without=eu&effect=stranded'))).toEqual(['manual']);
+    expect([labels(await site.get('hosts?held=us')), labels(await site.get('hosts?held=za'))]).toEqual([
+      ['manual'],
+      [],
+    ]);
     expect(commands(await site.get(`hosts/manual.${ZONE}`))).toEqual([
       `gslb-lite failback manual.${ZONE} --cluster us`,
     ]);

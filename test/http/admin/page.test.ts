@@ -19,6 +19,10 @@ function names(prefix: string, count: number): string[] {
   return Array.from({ length: count }, (_, index) => `${prefix}${String(index).padStart(3, '0')}.${ZONE}`);
 }
 
+async function scrape(url: string): Promise<string> {
+  return (await fetch(`${url}/metrics`)).text();
+}
+
 /** 306 hosts that eu serves: 99 `a…`, 99 `b…`, 99 `c…`, 8 `d…` and a wildcard. One more is refused. */
 function largeSite(): Promise<Site> {
   const route = (name: string, hosts: string[], more = {}) =>
@@ -73,7 +77,7 @@ describeWith(['chromium'], 'the status page', () => {
     const sites = folderSites(lab, ['eu', 'us']);
     for (const { objects, address } of sites)
       await objects.apply(...application({ name: 'app', addresses: [address], annotations: FAILOVER }));
-    const fleet = await Fleet.start(lab, sites, { linked: true });
+    const fleet = await Fleet.start(lab, sites, { linked: true, env: () => ({ METRICS_ANSWER_HOSTS: HOST }) });
     const us = fleet.controller('us');
     await open(us.url);
     await text('tbody tr').toMatch(/Healthy.100%.standby127\.0\.1\.1$/);
@@ -87,6 +91,7 @@ describeWith(['chromium'], 'the status page', () => {
 
     await fleet.sample(us, HOST, 5);
     await text('.answers').toMatch(/eu0%0% \(0\)0% \(0\)us100%100% \(5\)100% \(5\)$/);
+    expect(await scrape(us.url)).toContain(`gslb_lite_host_answers_total{host="${HOST}",geotag="us"} 5\n`);
 
     await expect.poll(() => filterOf('#explanation'), PATIENCE).toBe('none');
     await us.kill();
@@ -239,18 +244,55 @@ describeWith(['chromium'], 'the status page', () => {
     expect(await page.locator('b').count()).toBe(0);
   });
 
-  it.each(['with', 'without'])('copies the next command, %s the clipboard API', async (api) => {
+  it('leads from a silent witness, a lost quorum, many holds and many changes to all that is behind them', async () => {
+    const site = new Site({
+      EXT_GSLB_CLUSTERS_GEO_TAGS: 'us,za,w',
+      WITNESS_TAGS: 'w',
+      PEER_LINK_ADDRESSES: 'w=127.0.4.1:5380',
+      PEER_KEY: 'k'.repeat(44),
+    });
+    site.peers.push({ ...site.peers[0], tag: 'w', witness: true, state: 'expired' });
+    const route = (name: string, hosts: string[], more: object) =>
+      application({ name, hosts, addresses, annotations: { ...FAILOVER, ...more } });
+    const held = names('db', 12);
+    await site.start(
+      [
+        ...route('app', [HOST], { drain: 'true' }),
+        ...route('db', held, { 'primary-geotag': 'us,eu', failback: 'manual' }),
+        ...route('vote', [`vote.${ZONE}`], { quorum: 'true' }),
+      ],
+      { quorum: { possible: true, lacks: () => true } },
+    );
+    for (const host of held) site.hear('us', host, 'BackendUnhealthy');
+    for (let flap = 0; flap < 32; flap++) site.hear('us', HOST, flap % 2 ? 'Healthy' : 'ProbeFailed');
+    await openSite(site);
+    await text('tbody tr').toMatch(/^vote.*Pending.*SERVFAIL \(no quorum\)$/);
+    await expect.poll(() => page.title(), PATIENCE).toBe('(1 pending) eu · gslb-lite');
+    await text('#clusters li:last-child').toMatch(/^w.expireda witness.*last heard \d+s ago/);
+    await text('#clusters li').toMatch(/^eu.*Drained for 1 host(?!.*gslb-lite drain)/);
+
+    await press('and 11 others', '#orders');
+    await text('#scope').toContain('Only the hosts for which us is held');
+    await text('#pager').toContain('12 hosts,');
+    await press('and 3 more', '#timeline');
+    await text('#timeline li:last-child').toMatch(/^us → eu.*and 11 others/);
+  });
+
+  it('copies the next command, with the clipboard API and without it', async () => {
     const site = await new Site().start(application({ name: 'app', addresses, annotations: FAILOVER }));
     site.orders.setStored({ given: [{ ...DRAIN, subject: `host/${HOST}` }] });
     site.reconciler.flush();
     await openSite(site, `#${HOST}`);
-    if (api === 'without') await page.evaluate(() => Reflect.deleteProperty(Navigator.prototype, 'clipboard'));
-    const [{ command }] = (await site.get(`hosts/${HOST}`)).next;
-    await page.locator('dialog .command button').first().press('Enter');
-    await text('dialog .command button').toBe('Copied');
-    await press('Close');
-    await page.getByRole('searchbox').press('ControlOrMeta+V');
-    expect(await page.getByRole('searchbox').inputValue()).toBe(command);
+    const { next } = await site.get(`hosts/${HOST}`);
+    // Two commands, so that the second paste cannot be the first copy.
+    for (const step of [0, 1]) {
+      await page.locator('dialog .command button').nth(step).press('Enter');
+      await text(`dialog .command button >> nth=${step}`).toBe('Copied');
+      await page.locator('#client').clear();
+      await page.locator('#client').press('ControlOrMeta+V');
+      expect(await page.locator('#client').inputValue()).toBe(next[step].command);
+      await page.evaluate(() => Reflect.deleteProperty(Navigator.prototype, 'clipboard'));
+    }
   });
 
   describe('with 306 hosts', () => {
@@ -276,6 +318,9 @@ describeWith(['chromium'], 'the status page', () => {
       await text('#tiles').toMatch(/Down1.*Degraded0.*Healthy305$/);
       await expect.poll(() => page.title(), PATIENCE).toBe('(1 down) us · gslb-lite');
       await text('#timeline li').toMatch(/Down.*solo\./);
+      const scraped = await scrape(fleet.controller('us').url);
+      expect(scraped).toContain('\ngslb_lite_hosts_down 1\n');
+      expect(scraped).not.toContain('host_answers');
       await text('#headlines').toContain('eu is silent');
       await text('tbody tr:nth-child(2)').toMatch(/^a000.*Healthy.no route.100%/);
       await press('Down', '#tiles');
@@ -384,13 +429,17 @@ describeWith(['chromium'], 'the status page', () => {
         await text('tbody a').toBe(found);
         await text('#pager').toContain('1 host,');
       }
+      await press('Down', '#tiles');
+      await text('#table').toContain('No host passes the filter');
+      await press('Search all hosts');
+      await text('tbody a').toBe(`*.wild.${ZONE}`);
       await page.getByRole('searchbox').fill('typo');
       await text('#scope').toMatch(/Not served typo\.cloud.*failovr/);
       await page.locator('#scope a').click();
       await text('#verdict').toContain('Ingress/default/typo has the host, but is not served');
     });
 
-    it.each([PHONE, LAPTOP])('fits $width px, and keeps an explanation’s title and Close in sight', async (size) => {
+    it('fits 390 px and 1280 px, and keeps an explanation’s title and Close in sight', async () => {
       const site = await largeSite();
       const long = `${'long-'.repeat(12)}one.${ZONE}`;
       const route = { name: 'long', hosts: [long], addresses, ready: false };
@@ -398,20 +447,27 @@ describeWith(['chromium'], 'the status page', () => {
       site.hear('us', long, 'BackendUnhealthy');
       site.hear('us', `a000.${ZONE}`, 'BackendUnhealthy');
       site.hear('za', `a000.${ZONE}`, 'BackendUnhealthy');
-      await openSite(site, '', size);
+      await openSite(site, '', PHONE);
       await text('tbody tr').toMatch(/^long.*100%127\.0\.3\.1$/);
-      for (const cell of ['th', '[data-label=za]', '.answer code']) await inSight(`tbody ${cell}`);
-      expect(await page.locator('thead').isVisible()).toBe(size === LAPTOP);
-      expect([await overflows(page.locator('html')), await overflows(page.locator('#table'))]).toEqual([false, false]);
+      for (const size of [PHONE, LAPTOP]) {
+        await page.setViewportSize(size);
+        await page.evaluate(() => scrollTo(0, 0));
+        await expect.poll(() => page.locator('thead').isVisible(), PATIENCE).toBe(size === LAPTOP);
+        for (const cell of ['th', '[data-label=za]', '.answer code']) await inSight(`tbody ${cell}`);
+        expect([await overflows(page.locator('html')), await overflows(page.locator('#table'))]).toEqual([
+          false,
+          false,
+        ]);
 
-      await page.locator('tbody a').first().click();
-      await page.getByText('Policy from').scrollIntoViewIfNeeded();
-      expect(await isInSight(page.locator('#verdict h3').first())).toBe(false);
-      for (const part of ['#detail-title', '#close']) await inSight(part);
-      expect(await overflows(page.locator('#explanation'))).toBe(false);
-      await press('Close');
-      await press('Clusters', '#headlines');
-      await inSight('#clusters li');
+        await page.locator('tbody a').first().click();
+        await page.getByText('Policy from').scrollIntoViewIfNeeded();
+        expect(await isInSight(page.locator('#verdict h3').first())).toBe(false);
+        for (const part of ['#detail-title', '#close']) await inSight(part);
+        expect(await overflows(page.locator('#explanation'))).toBe(false);
+        await press('Close');
+        await press('Clusters', '#headlines');
+        await inSight('#clusters li');
+      }
     });
   });
 });

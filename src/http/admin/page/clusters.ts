@@ -1,4 +1,4 @@
-// A card for each cluster, and the line of headlines that leads to the cards.
+// A card for each cluster and witness, and the line of headlines that leads to the cards.
 import type { Cluster, PeerJson } from '../api.ts';
 import type { OrderPage } from '../orders-api.ts';
 import { stepBlock } from './commands.ts';
@@ -14,8 +14,9 @@ export function drawClusters(viewer: Cluster, peers: readonly PeerJson[]): void 
     const peer = peers.find((candidate) => candidate.tag === tag);
     const [tone, text] = contactOf(viewer, peer);
     const trouble = drained !== undefined || (total > 0 && eligible === 0);
-    // With no trouble, the steps are for taking it out, and stand beside what that would do.
-    const steps = trouble || tone !== 'good' ? next.slice(0, 1) : [];
+    // A drain is offered only beside what it would do.
+    const remedies = next.filter(({ command }) => !command.startsWith('gslb-lite drain '));
+    const steps = trouble || tone !== 'good' ? remedies.slice(0, 1) : [];
     return element(
       'li',
       {},
@@ -29,7 +30,18 @@ export function drawClusters(viewer: Cluster, peers: readonly PeerJson[]): void 
       textButton('suppose', tag, `What if ${tag} is taken out?`),
     );
   });
-  draw('clusters', ...items);
+  draw('clusters', ...items, ...peers.filter(({ witness }) => witness).map((peer) => witnessItem(viewer, peer)));
+}
+
+function witnessItem(viewer: Cluster, peer: PeerJson): HTMLElement {
+  return element(
+    'li',
+    {},
+    split(element('strong', {}, peer.tag), mark(...contactOf(viewer, peer), 'wraps')),
+    note('a witness, which only votes'),
+    ...peerNotes(peer),
+    textButton('suppose', peer.tag, `What if ${peer.tag} is taken out?`),
+  );
 }
 
 /** On a phone the cards lie below the hosts. This line says what is amiss in them, and leads there. */

@@ -54,7 +54,8 @@ function drawCurrent({ stale, ready, hosts }: Cluster): void {
   const unready = ready ? undefined : 'Not ready';
   const caveat = stale ? 'Stale view' : unready;
   draw('connection', caveat ? mark('warn', caveat, 'pill') : mark('good', 'Live', 'pill'));
-  drawTitle([hosts.Down > 0 && `${hosts.Down} down`, caveat?.toLowerCase()].filter(Boolean).join(', '));
+  const counts = [hosts.Down > 0 && `${hosts.Down} down`, hosts.Pending > 0 && `${hosts.Pending} pending`];
+  drawTitle([...counts, caveat?.toLowerCase()].filter(Boolean).join(', '));
   drawNotices(() => stale && notice('warn', STALE_VIEW));
 }
 

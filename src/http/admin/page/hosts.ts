@@ -35,9 +35,8 @@ export function drawHosts(cluster: Cluster, page: HostPage | RefusedError, chose
     element('div', {}, mark('bad', 'Not served'), ' ', hostLink(host), note(message)),
   );
   draw('scope', scopeLine(chosen), worseBefore(cluster, chosen), ...refused);
-  const nothing =
-    cluster.hosts.total > 0 ? 'No served host matches.' : 'No hosts yet. Annotate a route with k8gb.io/strategy.';
-  draw('table', page.items.length > 0 ? table(cluster, page.items, chosen) : element('p', { class: 'empty' }, nothing));
+  const nothing = () => element('p', { class: 'empty' }, ...whyEmpty(cluster, chosen));
+  draw('table', page.items.length > 0 ? table(cluster, page.items, chosen) : nothing());
   fitTable();
   drawPager(page);
 }
@@ -56,17 +55,26 @@ function showAll(): HTMLElement {
   return textButton('all', '', 'Show all hosts');
 }
 
+/** A filter that hides the host searched for must not read as if it were not served. */
+function whyEmpty({ hosts }: Cluster, { search, state, change, held, effect }: Choices): Child[] {
+  if (hosts.total === 0) return ['No hosts yet. Annotate a route with k8gb.io/strategy.'];
+  if (!(state || change || held || effect)) return ['No served host matches.'];
+  return ['No host passes the filter. ', search !== '' && textButton('widen', '', 'Search all hosts')];
+}
+
 function scopeLine(chosen: Choices): Child {
   const effect = chosen.effect === 'stranded' ? 'left with nothing' : chosen.effect;
   if (chosen.cluster && effect) return element('p', {}, `Only the hosts ${effect} ${supposition(chosen)}. `, showAll());
+  if (chosen.held) return element('p', {}, `Only the hosts for which ${chosen.held} is held. `, showAll());
   return chosen.change !== '' && element('p', {}, 'Only the hosts of one change, as they are now. ', showAll());
 }
 
 /** The worst come first, so an outage would otherwise pass a reader of a later page by. */
-function worseBefore({ hosts: { Down, FailedOver } }: Cluster, { state }: Choices): Child {
-  if (chosenPage() === 1 || state || Down + FailedOver === 0) return false;
+function worseBefore({ hosts: { Down, Pending, FailedOver } }: Cluster, { state }: Choices): Child {
+  if (chosenPage() === 1 || state || Down + Pending + FailedOver === 0) return false;
   const news = [
     Down > 0 && `${counted(Down, 'host')} down`,
+    Pending > 0 && `${counted(Pending, 'host')} pending`,
     FailedOver > 0 && `${counted(FailedOver, 'host')} failed over`,
   ];
   const warning = mark(Down > 0 ? 'bad' : 'moved', `${news.filter(Boolean).join(', ')}.`, 'wraps');

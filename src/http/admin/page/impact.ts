@@ -9,7 +9,11 @@ import { counted } from './words.ts';
 
 const CASES = {
   drain: { verb: 'drained', meaning: 'By an order. It is left out of the answers on purpose.' },
-  loss: { verb: 'lost', meaning: 'By a failure. It stops serving, with no warning.' },
+  loss: {
+    verb: 'lost',
+    meaning:
+      'By a failure of every check. If it only falls silent, a host left with nothing may keep its last addresses.',
+  },
 } as const;
 type Case = keyof typeof CASES;
 

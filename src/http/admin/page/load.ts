@@ -40,8 +40,8 @@ export async function load({ lost, drained, client, limits }: Asked) {
 
 /** Pages go by position and not by token: an outage reorders the hosts, and a token would then skip most of them. */
 function hostsQuery(chosen: Choices): Record<string, string> {
-  const { search, state, change, cluster, effect } = chosen;
+  const { search, state, change, held, cluster, effect } = chosen;
   const supposed = cluster && effect && { effect, [caseOf(chosen) === 'drain' ? 'drained' : 'without']: cluster };
   const paging = { sort: 'severity', limit: String(PAGE_SIZE), offset: String((chosenPage() - 1) * PAGE_SIZE) };
-  return { search, state, change, ...supposed, ...paging };
+  return { search, state, change, held, ...supposed, ...paging };
 }

@@ -23,7 +23,12 @@ const search = byId<HTMLInputElement>('search');
 const client = byId<HTMLInputElement>('client');
 const dialog = byId<HTMLDialogElement>('detail');
 
-const asked: Asked = { lost: new Set(), drained: new Set(), client: '', limits: { problems: 20, orders: 20 } };
+const asked: Asked = {
+  lost: new Set(),
+  drained: new Set(),
+  client: '',
+  limits: { problems: 20, orders: 20, timeline: 30 },
+};
 let explained = '';
 /** Where the reader's last action leads, once its outcome is drawn. */
 let arrive: (() => void) | undefined;
@@ -62,7 +67,7 @@ function show({ cluster, hosts, peers, changes, problems, orders, impact, detail
   drawHosts(cluster, hosts, chosen);
   drawClusters(cluster, peers);
   drawOrders(orders);
-  drawTimeline(changes);
+  drawTimeline(changes, asked.limits.timeline);
   drawProblems(problems);
   if (detail instanceof RefusedError) drawNotServed(detail);
   else if (detail) drawExplanation(detail, explained);
@@ -91,6 +96,11 @@ const ACTIONS: Readonly<Record<string, (value: string, pressed: HTMLElement) => 
   },
   all: () => showOnly({}, 'hosts'),
   change: (change) => showOnly({ change }, 'hosts'),
+  held: (held) => showOnly({ held }, 'hosts'),
+  widen() {
+    choose({ ...NO_CHOICES, search: choices().search });
+    arrive = () => goTo('hosts');
+  },
   suppose: (cluster) => showOnly({ cluster }, 'impact'),
   effect(value) {
     const [name, effect] = value.split(' ');

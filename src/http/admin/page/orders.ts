@@ -51,7 +51,7 @@ export function holdItem(hold: HoldJson | HoldSum, withCommand: boolean): HTMLEl
     'li',
     {},
     element('strong', {}, `${cluster} is held`),
-    'hosts' in hold && someHosts(hold),
+    'hosts' in hold && someHosts(hold, 'held', cluster),
     note(placedBy === cluster ? 'It was out, and held itself ' : `It was out, and ${placedBy} took over `, ago(at)),
     note('Until ', failback === 'manual' ? 'someone fails back' : byDelay),
     withCommand && stepBlock({ label: `Fail back to ${cluster}, once its data is current`, command }),

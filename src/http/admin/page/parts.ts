@@ -99,12 +99,16 @@ export function problemItem(problem: RouteProblem): HTMLElement {
   return element('li', {}, problemMark(problem), note(problem.route), element('small', {}, problem.message));
 }
 
-/** The first host of many. With the `id` of a change the others open in the list, and otherwise the known ones unfold. */
-export function someHosts({ hosts: [first, ...rest], count, id }: SomeHosts & { readonly id?: string }): HTMLElement {
+/** The first host of many. The others open in the list by `filter`. Without its value, the known ones unfold. */
+export function someHosts(
+  { hosts: [first, ...rest], count }: SomeHosts,
+  filter: 'change' | 'held',
+  value?: string,
+): HTMLElement {
   const others = `and ${counted(count - 1, 'other')}`;
   const line = element('small', {}, first !== undefined && hostLink(first), ' ');
   if (count <= 1) return line;
-  if (id) line.append(textButton('change', id, others));
+  if (value) line.append(textButton(filter, value, others));
   else {
     const unnamed = count - 1 - rest.length;
     const names = rest.map((host) => element('div', {}, hostLink(host)));
@@ -118,7 +122,7 @@ export function someHosts({ hosts: [first, ...rest], count, id }: SomeHosts & { 
 export const MOST_LISTED = 500;
 
 /** The end of a list that is cut short. */
-export function moreItem(list: 'orders' | 'problems', shown: number, total: number): Child {
+export function moreItem(list: 'orders' | 'problems' | 'timeline', shown: number, total: number): Child {
   const text = `and ${(total - shown).toLocaleString('en')} more`;
   const rest = shown < MOST_LISTED ? textButton('more', list, text) : `${text}, at api/v1/${list}`;
   return total > shown && element('li', { class: 'muted' }, rest);

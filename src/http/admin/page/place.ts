@@ -1,6 +1,6 @@
 // What the reader has chosen lives in the URL, so that a reload, Back and a shared link all keep it.
 
-const KEYS = ['search', 'state', 'change', 'cluster', 'case', 'effect', 'page'] as const;
+const KEYS = ['search', 'state', 'change', 'held', 'cluster', 'case', 'effect', 'page'] as const;
 
 /** An empty value is not chosen. `cluster` is the one supposed to be out, and `case` is `drain` or `loss`. */
 export type Choices = Readonly<Record<(typeof KEYS)[number], string>>;

@@ -4,15 +4,23 @@ import { ago, draw, element } from './dom.ts';
 import { conditionPill, moreItem, note, orElse, problemItem, someHosts, split } from './parts.ts';
 import { causesText, moveText } from './words.ts';
 
-const CHANGES_SHOWN = 30;
-
-export function drawTimeline(changes: readonly Change[]): void {
+export function drawTimeline(changes: readonly Change[], most: number | undefined): void {
   const items = changes
-    .slice(0, CHANGES_SHOWN)
+    .slice(0, most)
     .map((change) =>
-      element('li', {}, split(changeTitle(change), ago(change.at)), someHosts(change), note(causesText(change))),
+      element(
+        'li',
+        {},
+        split(changeTitle(change), ago(change.at)),
+        someHosts(change, 'change', change.id),
+        note(causesText(change)),
+      ),
     );
-  draw('timeline', ...orElse(items, 'No answer has changed since this replica started.'));
+  draw(
+    'timeline',
+    ...orElse(items, 'No answer has changed since this replica started.'),
+    moreItem('timeline', items.length, changes.length),
+  );
 }
 
 /** A host can go Down and keep its answer, so the move alone would not say it. */
