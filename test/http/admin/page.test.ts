@@ -390,7 +390,7 @@ describeWith(['chromium'], 'the status page', () => {
       await openSite(site, `?page=99#a000.${ZONE}`);
       await press('Close');
       await text('#pager').toContain('page 7 of 7');
-      expect(page.url()).toBe(`${site.url}/?page=7`);
+      await expect.poll(() => page.url(), PATIENCE).toBe(`${site.url}/?page=7`);
       await page.goto(`${site.url}/?cluster=mars&effect=moved`);
       await text('#impact').toContain('"mars"');
       await press('Show all hosts');
