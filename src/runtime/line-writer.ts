@@ -101,7 +101,9 @@ function openWithoutBlocking(): number {
   const { isTTY } = process.stdout;
   try {
     const flags = constants.O_WRONLY | constants.O_NONBLOCK | constants.O_NOCTTY;
-    return isTTY || fstatSync(STDOUT).isFIFO() ? openSync(`/proc/self/fd/${STDOUT}`, flags) : STDOUT;
+    // After a plain fstat of a pipe, Node's next import does not follow symbolic links, and fails under pnpm.
+    const isPipe = fstatSync(STDOUT, { bigint: true }).isFIFO();
+    return isTTY || isPipe ? openSync(`/proc/self/fd/${STDOUT}`, flags) : STDOUT;
   } catch {
     return STDOUT;
   }

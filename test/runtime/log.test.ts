@@ -1,7 +1,17 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, constants, openSync, readFileSync } from 'node:fs';
+import {
+  closeSync,
+  constants,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  realpathSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { afterAll, expect, it, vi } from 'vitest';
 import { CLI } from '../../local-playground/lab/controller.ts';
 import { addressesOf } from '../../local-playground/lab/dns.ts';
@@ -114,4 +124,18 @@ it('keeps 8 MiB of whole lines, in order, for a reader that is late, and counts 
 it('writes what is waiting when the process crashes', async () => {
   const child = writing(`output.write('first\\n'); output.write('last\\n'); throw new Error('crash');`);
   expect((await child.stdout.toArray()).join('')).toContain('last\n');
+});
+
+it('lets imports follow a linked node_modules, as pnpm makes them, while stdout is a pipe', async () => {
+  const linked = join(lab.directory, 'linked');
+  mkdirSync(linked);
+  symlinkSync(join(REPOSITORY, 'node_modules'), join(linked, 'node_modules'));
+  const module = JSON.stringify(join(REPOSITORY, 'dist/runtime/line-writer.js'));
+  writeFileSync(
+    join(linked, 'main.mjs'),
+    `new (await import(${module})).LineWriter().write(import.meta.resolve('pino-pretty') + '\\n');`,
+  );
+  const { child } = start(process.execPath, [join(linked, 'main.mjs')], ['ignore', 'pipe', 'inherit'], {});
+  const real = realpathSync(join(linked, 'node_modules/pino-pretty/index.js'));
+  expect((await child.stdout.toArray()).join('').trim()).toBe(pathToFileURL(real).href);
 });
