@@ -65,18 +65,22 @@ export class MultiMap<Value extends string | object> {
   }
 }
 
-/** Deep equality of plain data. It is on every event's path, and several times faster than Node's general one. */
-export function sameJson(a: unknown, b: unknown): boolean {
+/**
+ * Deep equality of plain data, but for the values of fields called `ignored`. It is on every event's path, and several
+ * times faster than Node's general one.
+ */
+export function sameJson(a: unknown, b: unknown, ignored?: string): boolean {
   if (a === b) return true;
   if (typeof a !== 'object' || typeof b !== 'object' || a === null || b === null) return false;
   if (Array.isArray(a) || Array.isArray(b)) {
     if (!Array.isArray(a) || !Array.isArray(b) || a.length !== b.length) return false;
-    for (let at = 0; at < a.length; at++) if (!sameJson(a[at], b[at])) return false;
+    for (let at = 0; at < a.length; at++) if (!sameJson(a[at], b[at], ignored)) return false;
     return true;
   }
   let fields = 0;
   for (const key in a) {
-    if (!Object.hasOwn(b, key) || !sameJson(a[key as keyof typeof a], b[key as keyof typeof b])) return false;
+    if (!Object.hasOwn(b, key)) return false;
+    if (key !== ignored && !sameJson(a[key as keyof typeof a], b[key as keyof typeof b], ignored)) return false;
     fields++;
   }
   return fields === Object.keys(b).length;

@@ -26,7 +26,7 @@ function setUp() {
 it('holds its lines back until a burst of changes is over, and loses none', () => {
   const { world, setReady, changes } = setUp();
   expect([setReady(false).answer(), world.reconciler.inBurst, changes()]).toEqual([[], true, 100]);
-  expect([world.wait(300).reconciler.inBurst, changes()]).toEqual([false, 300]);
+  expect([world.wait(600).reconciler.inBurst, changes()]).toEqual([false, 300]);
 });
 
 it('is not held back for ever by changes that keep coming', () => {

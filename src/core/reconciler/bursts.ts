@@ -4,8 +4,8 @@
 import type { ReconcilerEvent, ReconcilerView } from '../../model/state.ts';
 import type { Cancel, Clock } from '../../model/time.ts';
 
-/** A peer's changes come frame by frame, so a gap this short does not end a burst. */
-const GAP_MS = 150;
+/** A peer's changes come frame by frame, and a busy node makes us wait, so a gap this short does not end a burst. */
+const GAP_MS = 400;
 const LONGEST_BURST_MS = 4000;
 /** Whoever waits out a burst looks this often for its end. */
 export const BURST_POLL_MS = 50;

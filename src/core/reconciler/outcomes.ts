@@ -1,4 +1,5 @@
 import { sameJson, sameList } from '../../model/collections.ts';
+import type { Decision } from '../../model/decision.ts';
 import type { Policy } from '../../model/policy.ts';
 import type { ClusterStanding } from '../../model/standing.ts';
 import type { HostState } from '../../model/state.ts';
@@ -54,8 +55,10 @@ export class Outcomes {
     const isLive = before !== undefined && !isPending(before.decision);
     const identities = [policy, isLive, fallbackFits(policy, name), ...cover];
     const last = this.#last[round];
-    if (last && sameList(last.identities, identities) && sameJson(last.members, members)) return last.outcome;
-    const outcome = this.#outcomeOf(name, policy, members, cover, before);
+    const isAlike = last && sameList(last.identities, identities) && sameButForWords(last.members, members);
+    if (isAlike && members.every(({ standing }, at) => standing.detail === last.members[at]?.standing.detail))
+      return last.outcome;
+    const outcome = this.#outcomeOf(name, policy, members, cover, before, isAlike ? last.outcome.decision : undefined);
     this.#last[round] = { identities, members, outcome };
     return outcome;
   }
@@ -67,12 +70,13 @@ export class Outcomes {
     members: readonly ClusterStanding[],
     cover: Cover,
     before: HostState | undefined,
+    known?: Decision,
   ): HostOutcome {
     const drained = withDrains(members, cover);
     const verdict = this.#groups.judge(name.host, policy, drained);
     const clusters = together(drained, verdict);
     const shifting = this.#orders.shiftingOf(cover, policy);
-    const decision = decisionFor(name, ledBy(policy, verdict), clusters, before?.decision, shifting);
+    const decision = known ?? decisionFor(name, ledBy(policy, verdict), clusters, before?.decision, shifting);
     if (cover.length === 0) return { clusters, decision };
     const orders = bearingOn(clusters, cover, shifting?.order);
     return {
@@ -83,4 +87,9 @@ export class Outcomes {
       ...(drained !== members && { beforeDrains: members }),
     };
   }
+}
+
+/** Each failed host names its own Service in its Standing, and no Decision goes by that. */
+function sameButForWords(a: readonly ClusterStanding[], b: readonly ClusterStanding[]): boolean {
+  return a.length === b.length && a.every((member, at) => sameJson(member, b[at], 'detail'));
 }
