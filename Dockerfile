@@ -27,6 +27,8 @@ COPY --from=build /src/package.json ./
 COPY --from=build /src/dist dist
 COPY LICENSE ./
 ENV NODE_ENV=production
+# Otherwise glibc keeps what each of V8's threads has freed, which is 20 MB at 10,000 routes.
+ENV MALLOC_ARENA_MAX=1 MALLOC_MMAP_THRESHOLD_=131072
 # A number, so that the kubelet can check runAsNonRoot.
 USER 65532:65532
 EXPOSE 5353/udp 5353/tcp 5380/tcp 8080/tcp

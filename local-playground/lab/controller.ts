@@ -5,6 +5,8 @@ import { LabProcess } from './process.ts';
 import { REPOSITORY } from './programs.ts';
 
 export const CLI = join(REPOSITORY, 'dist/cli/main.js');
+/** As the Dockerfile sets it. */
+export const IMAGE_ALLOCATOR = { MALLOC_ARENA_MAX: '1', MALLOC_MMAP_THRESHOLD_: '131072' };
 
 export type ControllerPorts = { readonly dns: number; readonly http: number; readonly link: number };
 
@@ -79,6 +81,7 @@ function environmentOf({ tag, kubeconfig, ports, peers = {}, env }: ControllerOp
     others.flatMap(([peer, all]) => [all].flat().map((each) => `${peer}=127.0.0.1:${each[service]}`)).join(',');
   const linked = env?.PEER_KEY !== undefined || env?.PEER_KEY_FILE !== undefined;
   return {
+    ...IMAGE_ALLOCATOR,
     KUBECONFIG: kubeconfig,
     CLUSTER_GEO_TAG: tag,
     DNS_ZONE: ZONE,

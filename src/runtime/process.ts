@@ -14,8 +14,8 @@ const ENOUGH_YOUNG_BYTES = 6 * 2 ** 20;
  * on Node 24 to 192 MB. The peak memory in bench/scale/sweep.ts needs this. Starting a thread undoes it in part.
  */
 export function keepHeapSmall(): void {
-  // Less would interrupt a change to every host with full collections. More would take 10,000 routes past 350 MB.
-  setFlagsFromString('--heap-growing-percent=30');
+  // Less would interrupt a change to every host with full collections. More would take 10,000 routes past 250 MB.
+  setFlagsFromString('--heap-growing-percent=20');
   setFlagsFromString('--semi-space-growth-factor=1');
   // Sharing so small a job costs more than it saves, and on a busy node leaves this thread waiting for the others.
   setFlagsFromString('--no-parallel-scavenge');

@@ -2,7 +2,7 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, rmSync, statSync } from 'node:fs';
 import { basename, delimiter, dirname, join } from 'node:path';
 import { afterAll, expect, it } from 'vitest';
-import { controllerPorts } from '../../local-playground/lab/controller.ts';
+import { controllerPorts, IMAGE_ALLOCATOR } from '../../local-playground/lab/controller.ts';
 import { addressesOf } from '../../local-playground/lab/dns.ts';
 import { Lab } from '../../local-playground/lab/lab.ts';
 import { application } from '../../local-playground/lab/objects.ts';
@@ -74,6 +74,7 @@ describeWith(['node24', 'readelf'], "the Dockerfile's steps", () => {
     for (const stage of ['build', 'modules']) rmSync(join(lab.directory, stage), { recursive: true });
 
     expect(instructions.USER).toMatch(/^[1-9]\d*:\d+$/);
+    expect(Object.fromEntries(instructions.ENV.split(' ').map((pair) => pair.split('=')))).toEqual(IMAGE_ALLOCATOR);
     expect(existsSync(join(cwd, 'node_modules/typescript'))).toBe(false);
     expect(binariesIn(cwd)).toHaveLength(1);
 

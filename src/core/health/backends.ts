@@ -17,7 +17,7 @@ export function backendHealth(backend: Backend, lookup: Lookup, rules: BackendRu
   for (let aliases = 0; aliases <= MAX_ALIASES; aliases++) {
     const service = lookup.get(SERVICE, namespace, name);
     if (!service) break;
-    const label = `Service/${namespace}/${name}`;
+    const label = ['Service', namespace, name].join('/');
     if (service.spec?.type !== 'ExternalName') {
       const ready = readyEndpoints(lookup, namespace, name);
       return { name: label, health: ready >= rules.minReady ? 'Healthy' : 'Unhealthy', ready };
@@ -36,7 +36,7 @@ function readyEndpoints(lookup: Lookup, namespace: string, name: string): number
   const families = new Map<string | undefined, Set<string>>();
   for (const { addressType, ready } of lookup.find(ENDPOINT_SLICE, `${namespace}/${name}`)) {
     const addresses = families.get(addressType) ?? new Set();
-    for (const address of ready) addresses.add(address);
+    for (const address of ready ? ready.split(' ') : []) addresses.add(address);
     families.set(addressType, addresses);
   }
   return Math.max(0, ...[...families.values()].map(({ size }) => size));

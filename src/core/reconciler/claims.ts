@@ -1,5 +1,5 @@
 import type { RouteHost } from '../../mappers/mapper.ts';
-import { compareText } from '../../model/collections.ts';
+import { compact, compareText } from '../../model/collections.ts';
 import { isHost, LOCAL_TARGETS_PREFIX, normalizeName, type Zone, zoneOf } from '../../model/names.ts';
 import type { Problem } from '../../model/problem.ts';
 import type { RouteState } from '../../model/state.ts';
@@ -41,7 +41,7 @@ export function claimsOf(hosts: readonly RouteHost[], namespace: string, scope: 
       if (given.some((one) => typeof one !== 'string') || backends.some((one) => typeof one.type !== 'string')) {
         throw new Error(`the addresses or backends of ${host} are malformed`);
       }
-      const claim = { host, zone, addresses, backends, shut, broken, standIn, auxiliary };
+      const claim = { host, zone, addresses: compact(addresses), backends, shut, broken, standIn, auxiliary };
       claims.push(exposed ? { ...claim, exposed, beside } : claim);
     }
   }

@@ -1,5 +1,6 @@
 import { conditionOf, isDown, isPending, reasonOf, servingTags } from '../../core/health/condition.ts';
 import { sameJson } from '../../model/collections.ts';
+import { shareParts } from '../../model/share.ts';
 import type { ClusterStanding } from '../../model/standing.ts';
 import type { HostState, ReconcilerView } from '../../model/state.ts';
 import type { Clock } from '../../model/time.ts';
@@ -21,13 +22,14 @@ type Episode = {
   count: number;
 };
 type PastChange = { readonly at: number; readonly transition: Transition; readonly detail: string | undefined };
-type HostHistory = { changes: readonly PastChange[]; readonly since: Record<string, number> };
+type HostHistory = { readonly changes: readonly PastChange[]; readonly since: Readonly<Record<string, number>> };
 
 /** The changes of answer, and falls to Down and returns, that this replica has seen since it became ready. Its size is bounded for each host. */
 export class History {
   readonly #clock: Clock;
   readonly #hosts = new Map<string, HostHistory>();
   readonly #episodes: Episode[] = [];
+  #last: HostHistory | undefined;
   #started = 0;
 
   constructor(view: ReconcilerView, clock: Clock) {
@@ -76,12 +78,14 @@ export class History {
     const changed = !sameJson(before.decision.answer, after.decision.answer) || isDown(before) !== isDown(after);
     if (moved.length === 0 && !changed) return;
 
-    const at = this.#clock.now();
-    const history: HostHistory = this.#hosts.get(after.host) ?? { changes: [], since: {} };
-    this.#hosts.set(after.host, history);
-    for (const { tag } of moved) history.since[tag] = at;
+    const at = Math.floor(this.#clock.now());
+    const { changes = [], since } = this.#hosts.get(after.host) ?? {};
+    const history = { changes, since: { ...since, ...Object.fromEntries(moved.map(({ tag }) => [tag, at])) } };
     // A new host's first answer is no change: nobody was being sent anywhere.
-    if (!changed || isPending(before.decision)) return;
+    if (!changed || isPending(before.decision)) {
+      this.#keep(after.host, history);
+      return;
+    }
 
     const left = before.clusters.filter((cluster, at) => !counterpart(after, cluster, at));
     const transition = this.#join(after.host, at, {
@@ -95,7 +99,13 @@ export class History {
       ],
     });
     const entry = { at, transition, detail: moved[0]?.standing.detail };
-    history.changes = history.changes.slice(0, CHANGES_PER_HOST - 1).toSpliced(0, 0, entry);
+    this.#keep(after.host, { ...history, changes: changes.slice(0, CHANGES_PER_HOST - 1).toSpliced(0, 0, entry) });
+  }
+
+  /** Hosts that change together have the same history, or most of it. */
+  #keep(host: string, history: HostHistory): void {
+    if (!shareParts(history, this.#last)) this.#last = history;
+    this.#hosts.set(host, this.#last ?? history);
   }
 
   /** Counts the host into the episode of its kind, and returns that episode's Transition. */

@@ -70,7 +70,7 @@ export class ApiClient {
     for (let attempt = 1; ; attempt++) {
       try {
         const body = await readBody(await this.#open(request));
-        return (body.length === 0 ? undefined : readJson(String(body))) as T;
+        return (body.length === 0 ? undefined : readJson(body)) as T;
       } catch (error) {
         if (!hasStatus(error, 429) || request.impatient || attempt === MAX_THROTTLED_ATTEMPTS) throw error;
         await setTimeout(error.retryAfterMs, undefined, { signal: request.signal });
@@ -133,7 +133,7 @@ async function accepted(connection: Connection, exchange: Exchange): Promise<Inc
   if (code < 300) return response;
   // A proxy in between may answer with anything.
   const status = await readBody(response)
-    .then((body) => (parseJson(String(body)) ?? {}) as Status)
+    .then((body) => (parseJson(body) ?? {}) as Status)
     .catch(() => ({}));
   const expiry = code === 401 && connection.tokenExpiredAt();
   const advice = connection.credentials.context ? '; run any kubectl command to renew it, or log in again' : '';

@@ -4,7 +4,7 @@ import https from 'node:https';
 import type { Readable } from 'node:stream';
 import { urlToHttpOptions } from 'node:url';
 import { parseJson } from '../../model/schemas.ts';
-import { readBytes } from '../../runtime/read-bytes.ts';
+import { readText } from '../../runtime/read-bytes.ts';
 import { trusting } from '../../runtime/trust.ts';
 import { packageVersion } from '../../runtime/version.ts';
 import type { Credentials } from './credentials.ts';
@@ -136,8 +136,8 @@ function createAgent({ server, context, proxyUrl, tls }: Credentials): http.Agen
 const MAX_BODY_BYTES = 256 * 2 ** 20;
 const MAX_LINE_LENGTH = 16 * 2 ** 20;
 
-export function readBody(body: Readable): Promise<Buffer> {
-  return readBytes(body, MAX_BODY_BYTES);
+export function readBody(body: Readable): Promise<string> {
+  return readText(body, MAX_BODY_BYTES);
 }
 
 /** Whole lines only: what follows the last line end was cut off, and is dropped. */

@@ -2,6 +2,7 @@ import { trimForAll } from '../../model/kinds/descriptions.ts';
 import { DNS_ENDPOINT } from '../../model/kinds/dns-endpoint.ts';
 import { type Log, messageOf } from '../../model/log.ts';
 import { type KubeObject, kindId, type ResourceKind } from '../../model/object.ts';
+import { shareParts } from '../../model/share.ts';
 import { childController } from '../../runtime/waits.ts';
 import type { ObjectStore } from '../store/store.ts';
 import { ApiError, type Status } from './api-error.ts';
@@ -42,6 +43,7 @@ export class Mirror {
   #resourceVersion: string | undefined;
   /** The newest change that we know of. A restore that loses any of our changes loses this one. */
   #newest: ObjectRevision | undefined;
+  #last: KubeObject | undefined;
   #lists = 0;
 
   constructor(options: MirrorOptions) {
@@ -141,7 +143,11 @@ export class Mirror {
       return store.get(description, namespace, name);
     });
     try {
-      if (kept) store.put(kind, kept);
+      if (!kept) return;
+      // Neighbours in a list have much in common, and so do the versions of one object.
+      for (const known of [this.#last, store.get(kind, namespace, name)]) shareParts(kept, known);
+      this.#last = kept;
+      store.put(kind, kept);
     } catch (error) {
       ignore(error);
     }

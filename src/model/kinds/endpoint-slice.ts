@@ -11,8 +11,8 @@ type SliceEndpoint = {
 export type EndpointSlice = KubeObject & {
   readonly service: string | undefined;
   readonly addressType: string | undefined;
-  /** The first address of each ready endpoint. */
-  readonly ready: readonly string[];
+  /** The first address of each ready endpoint, with spaces between. */
+  readonly ready: string;
 };
 
 export const ENDPOINT_SLICE: ResourceKind<EndpointSlice> = {
@@ -27,9 +27,12 @@ export const ENDPOINT_SLICE: ResourceKind<EndpointSlice> = {
     metadata: { name: slice.metadata.name, namespace: slice.metadata.namespace },
     service: slice.metadata.labels?.[SERVICE_NAME_LABEL],
     addressType: slice.addressType,
-    ready: (slice.endpoints ?? []).filter(isReady).map(({ addresses }) => addresses?.[0] ?? ''),
+    ready: (slice.endpoints ?? [])
+      .filter(isReady)
+      .map(({ addresses }) => addresses?.[0])
+      .join(' '),
   }),
-  indexKeys: ({ metadata, service }) => (service ? [`${metadata.namespace}/${service}`] : []),
+  indexKeys: ({ metadata, service }) => (service ? [[metadata.namespace, service].join('/')] : []),
 };
 
 // An absent condition is true. `publishNotReadyAddresses` forces `ready`, while `serving` still follows the pod.
