@@ -3,6 +3,7 @@ import { type ApiClient, connect, type KubeOptions } from '../kube/api/client.ts
 import { watchCluster } from '../kube/api/source.ts';
 import type { Source, WatchRequest } from '../kube/store/source.ts';
 import type { Mapper } from '../mappers/mapper.ts';
+import { MAPPERS } from '../mappers/registry.ts';
 import { sortedUnique } from '../model/collections.ts';
 import { DNS_ENDPOINT } from '../model/kinds/dns-endpoint.ts';
 import { CONFIG_MAP, DRAIN_CONFIG_MAP } from '../model/kinds/drain.ts';
@@ -71,10 +72,16 @@ export function watchRequests({ namespace, routes, delegation }: Settings, mappe
       awaited: true,
       dispensable: true,
     })),
-    ...mappers.map(({ kind }) => ({ kind, namespaces })),
-    ...mappers.flatMap(({ reads }) => reads.map((kind) => ({ kind, namespaces, widen: true }))),
+    ...mappers.map((mapper) => ({ kind: mapper.kind, namespaces, custom: isCustom(mapper) })),
+    ...mappers.flatMap((mapper) =>
+      mapper.reads.map((kind) => ({ kind, namespaces, widen: true, custom: isCustom(mapper) })),
+    ),
     ...glueKinds.map((kind) => ({ kind, namespaces: [namespace] })),
   ];
+}
+
+function isCustom(mapper: Mapper): boolean {
+  return !MAPPERS.includes(mapper);
 }
 
 const CHECK_MS = 1000;

@@ -29,6 +29,8 @@ export type MirrorOptions = {
   readonly kind: ResourceKind;
   /** All that describe the kind, `kind` first. */
   readonly descriptions: readonly ResourceKind[];
+  /** They keep plain data that nobody changes. A program's own `trim` may keep a Set, or something frozen. */
+  readonly plain: boolean;
   readonly selection: Selection;
   readonly signal: AbortSignal;
 };
@@ -134,7 +136,7 @@ export class Mirror {
   }
 
   #put(object: KubeObject): void {
-    const { store, kind, descriptions, log } = this.#options;
+    const { store, kind, descriptions, plain, log } = this.#options;
     const { namespace = '', name } = object.metadata;
     const ignore = (error: unknown) =>
       log.warn({ kind: kindId(kind), namespace, name, error: messageOf(error) }, 'ignoring a malformed object');
@@ -145,7 +147,7 @@ export class Mirror {
     try {
       if (!kept) return;
       // Neighbours in a list have much in common, and so do the versions of one object.
-      for (const known of [this.#last, store.get(kind, namespace, name)]) shareParts(kept, known);
+      if (plain) for (const known of [this.#last, store.get(kind, namespace, name)]) shareParts(kept, known);
       this.#last = kept;
       store.put(kind, kept);
     } catch (error) {

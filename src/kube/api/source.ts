@@ -44,7 +44,8 @@ class ClusterSource implements Source {
       if (this.#kinds.some((watched) => isSameKind(watched.kind, kind))) continue;
       const own = requests.filter((request) => isSameKind(request.kind, kind));
       const descriptions = descriptionsOf(kind, kinds);
-      const watches = scopesOf(own).map((scope) => new ScopeWatch(scope, { ...shared, kind, descriptions }));
+      const plain = !own.some(({ custom }) => custom);
+      const watches = scopesOf(own).map((scope) => new ScopeWatch(scope, { ...shared, kind, descriptions, plain }));
       this.#kinds.push({ kind, watches, optional: !own.some(({ required, awaited }) => required || awaited) });
     }
     if (!signal.aborted) this.#checkSynced();

@@ -14,6 +14,8 @@ export type WatchRequest = {
   readonly awaited?: boolean;
   /** With `name`: that it is forbidden is no fault of the kind. Whoever asked for it reports that. */
   readonly dispensable?: boolean;
+  /** A program's own Mapper reads it. */
+  readonly custom?: boolean;
 };
 
 export type KindStatus = {
