@@ -259,3 +259,18 @@ describe('starting', () => {
     expect(reason()).toBe('Failover');
   });
 });
+
+it('gives hosts that fail together one Decision, and each its own cause', () => {
+  const named = (name, ready) => application({ ...app(), name, ready });
+  const all = (ready) => [...named('a', ready), ...named('b', ready), ...named('c', ready)];
+  const hosts = ['a', 'b', 'c'].map((name) => `${name}.cloud.example.com`);
+  const site = new World().put(all(true));
+  for (const host of hosts) site.hear('us', host === hosts[2] ? down(US) : up(US), { host });
+  site.start().apply(all(false));
+  const [a, b] = hosts.map((host) => site.reconciler.hosts.get(host));
+  expect(a.decision).toBe(b.decision);
+  expect(hosts.map((host) => site.answer(host))).toEqual([[US], [US], []]);
+  expect(hosts.map((host) => site.local(host).detail)).toEqual(
+    ['a', 'b', 'c'].map((name) => `Service/default/${name} has no ready endpoint`),
+  );
+});
