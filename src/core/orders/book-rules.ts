@@ -1,6 +1,14 @@
 // Which orders count. No rule depends on the order of arrival, so clusters that have heard the same choose the same.
 import { compareText } from '../../model/collections.ts';
-import { type BookLine, ORDER_LIMITS, type Order, type OrderFault, textOfOrder } from '../../model/order.ts';
+import { DRAIN_CONFIG_MAP } from '../../model/kinds/drain.ts';
+import {
+  type BookLine,
+  EVERYTHING,
+  ORDER_LIMITS,
+  type Order,
+  type OrderFault,
+  textOfOrder,
+} from '../../model/order.ts';
 
 export type OrderLine = BookLine & { readonly order: Order };
 
@@ -42,4 +50,19 @@ export function applyLimits(
   for (const [key] of surplus.slice(ORDER_LIMITS.inForce)) lines.delete(key);
   const message = `${ORDER_LIMITS.inForce} older orders are in force, so this one waits until one of them ends`;
   return new Map(surplus.map(([where]) => [where, { where, reason: 'TooManyOrders', message }]));
+}
+
+/**
+ * A local drain acts through its cluster's Standings, whether or not it is in the book. There may be one for each route,
+ * and the book is worked out in one turn of the event loop, in every cluster.
+ */
+export function limitLocalDrains(drains: readonly Order[]): { listed: readonly Order[]; unlisted: OrderFault[] } {
+  const limit = ORDER_LIMITS.inForce;
+  if (drains.length <= limit) return { listed: drains, unlisted: [] };
+  const widestFirst = drains.toSorted((a, b) => Number(b.subject === EVERYTHING) - Number(a.subject === EVERYTHING));
+  const message = `it has over ${limit} drains; all of them drain, but the rest are not listed and get no Event`;
+  return {
+    listed: widestFirst.slice(0, limit),
+    unlisted: [{ where: DRAIN_CONFIG_MAP, reason: 'TooManyOrders', message }],
+  };
 }

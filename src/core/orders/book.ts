@@ -17,7 +17,7 @@ import {
 } from '../../model/order.ts';
 import type { Cancel, Clock } from '../../model/time.ts';
 import { isNotice, NoticeBoard, originOf } from './book-notices.ts';
-import { applyLimits, beats, believableFrom, lineOf, type OrderLine } from './book-rules.ts';
+import { applyLimits, beats, believableFrom, limitLocalDrains, lineOf, type OrderLine } from './book-rules.ts';
 
 /** A timer cannot wait for as long as an order may last. */
 const LONGEST_WAIT_MS = 86_400_000;
@@ -76,8 +76,9 @@ export class OrderBook implements OrderRecord, OrderExchange {
       return line;
     });
     const announced = announcements.map((announcement) => ({ announcement, text: textOfOrder(announcement) }));
-    this.#ownNotices = new Map([...localDrains.map(lineOf), ...announced].map((line) => [lineKey(line), line]));
-    this.#storedFaults = faults;
+    const { listed, unlisted } = limitLocalDrains(localDrains);
+    this.#ownNotices = new Map([...listed.map(lineOf), ...announced].map((line) => [lineKey(line), line]));
+    this.#storedFaults = [...faults, ...unlisted];
     this.#settle(true);
   }
 

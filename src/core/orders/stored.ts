@@ -160,8 +160,8 @@ function readValue<Value extends object>(
 }
 
 function fieldsIn(value: unknown): EntryFields | undefined {
-  const json = typeof value === 'string' ? parseJson(value) : undefined;
-  return json && typeof json === 'object' && !Array.isArray(json) ? (json as EntryFields) : undefined;
+  // A parse that fails is slow, and there may be a note for every route.
+  return typeof value === 'string' && /^\s*\{/.test(value) ? (parseJson(value) as EntryFields | undefined) : undefined;
 }
 
 function sortedEntries(data: Labels | undefined): [string, string][] {

@@ -106,3 +106,12 @@ it('lets an announcement lapse after 30 s, and not count again after a later res
   book.setStored(stored);
   expect([book.announcements(), open(stored, { clock }).announcements()]).toEqual([[], []]);
 });
+
+it('lists 1,000 local drains at most, and the whole cluster among them', () => {
+  const book = new OrderBook({ tag: 'eu', clock: new FakeClock() });
+  const subjects = [...Array.from({ length: 1500 }, (_, index) => `Ingress/shop/app-${index}`), 'all'];
+  const local = { kind: 'drain', origin: 'eu', cluster: 'eu', version: 0, local: true };
+  book.setStored({ localDrains: subjects.map((subject) => ({ ...local, subject })) });
+  expect([book.lines().size, reasons(book)]).toEqual([1000, ['TooManyOrders']]);
+  expect(book.inForce().map(({ subject }) => subject)).toContain('all');
+});
