@@ -114,13 +114,16 @@ describe.concurrent('applications with state', () => {
       await setAllReady(us, true);
       await expectReplies(fleet, 'db', US);
       await fleet.controller('us').kill();
-      await expectReplies(fleet, 'db', { eu: 'empty' });
+      const peers = async () => (await fleet.controller('eu').json('/api/v1/peers')).items.map(({ state }) => state);
+      await eventually(peers, ['expired']);
+      // Nobody has taken over, so us is not held, and is still the last resort.
+      for (const name of names) await expectReplies(fleet, name, { eu: 'us' });
     })();
     await Promise.all(names.map((name) => expectNeverNamed(fleet, name, 'eu', () => faults)));
 
     await failback(fleet, 'eu', hostOf('db'), '--cluster', 'eu');
     await expectReplies(fleet, 'db', { eu: 'eu' });
-    expect(await reply(fleet, 'eu', 'open', 10_000)).toMatch(/^(us|empty)$/);
+    expect(await reply(fleet, 'eu', 'open', 10_000)).toBe('us');
   });
 
   it('keep a hold through kill -9 while its only copy is being written', async (context) => {
