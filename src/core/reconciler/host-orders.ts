@@ -1,4 +1,4 @@
-import type { Order, ShiftOrder, Subject } from '../../model/order.ts';
+import type { DrainOrder, Order, ShiftOrder, Subject } from '../../model/order.ts';
 import type { Policy } from '../../model/policy.ts';
 import type { ClusterStanding, Standing } from '../../model/standing.ts';
 import type { HostState } from '../../model/state.ts';
@@ -89,25 +89,35 @@ export class HostOrders {
     if (this.#stopped) return;
     const { clock, orders } = this.#options;
     const [now, before, inForce] = [clock.now(), this.#inForce, orders?.inForce() ?? []];
-    const changed = new Set<Subject>();
+    const changed: Order[] = [];
     let next = Number.POSITIVE_INFINITY;
     this.#inForce = new Map();
     for (const order of inForce) {
       const step = order.kind === 'shift' ? stepOf(order, now) : undefined;
       this.#inForce.set(order, step?.done);
       next = Math.min(next, step?.endsAt ?? next);
-      if (!before.has(order) || before.get(order) !== step?.done) changed.add(order.subject);
+      if (!before.has(order) || before.get(order) !== step?.done) changed.push(order);
     }
     const ended = [...before.keys()].filter((order) => !this.#inForce.has(order));
-    const undrained =
-      changed.size === 0 && ended.length === 1 && ended[0]?.kind === 'drain' ? ended[0].cluster : undefined;
-    for (const { subject } of ended) changed.add(subject);
     this.#index = indexOrders(inForce);
     this.#cancelStep?.();
     const wait = Math.min(LONGEST_WAIT_MS, Math.max(1, next - now));
     this.#cancelStep = Number.isFinite(next) ? clock.after(wait, () => this.#refresh()) : undefined;
-    this.#wakeCovered(changed, undrained);
-    if (undrained) this.#later(() => this.#wakeCovered(changed));
+    this.#wakeFor(changed, ended);
+  }
+
+  /**
+   * A linked peer's word on its drain wakes a host anyway. Deciding it before that too would double the work, and the
+   * `orders` and `fleet` benchmarks need it done once.
+   */
+  #wakeFor(changed: readonly Order[], ended: readonly Order[]): void {
+    const orders = [...changed, ...ended];
+    const subjects = new Set(orders.map(({ subject }) => subject));
+    // A local drain changes no answer here. It is only listed, beside a member that is drained.
+    const bears = orders.every((order) => order.kind === 'drain' && order.local) ? hasDrained : () => true;
+    const undone = orders.length === 1 && ended[0]?.kind === 'drain' ? ended[0] : undefined;
+    this.#wakeCovered(subjects, (state) => bears(state) && !(undone && willBeToldOfEnd(undone, state)));
+    if (undone) this.#later(() => this.#wakeCovered(subjects, hasDrained));
   }
 
   #later(work: () => void): void {
@@ -118,21 +128,24 @@ export class HostOrders {
     this.#cancelLater.add(cancel);
   }
 
-  /**
-   * A linked peer stays out until it says itself that it is `undrained`, which wakes the host anyway. Deciding it before
-   * that too would double the work, and the `orders` benchmark needs it done once.
-   */
-  #wakeCovered(subjects: ReadonlySet<Subject>, undrained?: string): void {
-    const willSay = ({ tag, heard, standing }: ClusterStanding) =>
-      tag === undrained && heard === 'link' && standing.order;
+  #wakeCovered(subjects: ReadonlySet<Subject>, isDue: (state: HostState) => boolean): void {
     if ([...subjects].every((subject) => subject.startsWith(HOST_PREFIX))) {
       const hosts = [...subjects].map((subject) => subject.slice(HOST_PREFIX.length));
       for (const host of hosts) if (this.#states.has(host)) this.#wake(host);
       return;
     }
     for (const state of this.#states.values()) {
-      if (undrained && (state.beforeDrains ?? state.clusters).some(willSay)) continue;
-      if (subjectsOf(state).some((subject) => subjects.has(subject))) this.#wake(state.host);
+      if (isDue(state) && subjectsOf(state).some((subject) => subjects.has(subject))) this.#wake(state.host);
     }
   }
+}
+
+function hasDrained({ clusters }: HostState): boolean {
+  return clusters.some(({ standing }) => standing.reason === 'Drained');
+}
+
+/** A linked peer stays out until it says itself that this drain is over. */
+function willBeToldOfEnd({ cluster, local }: DrainOrder, { beforeDrains, clusters }: HostState): boolean {
+  const peer = (beforeDrains ?? clusters).find(({ tag }) => tag === cluster);
+  return peer?.heard === 'link' && peer.standing.reason === 'Drained' && !peer.standing.order === Boolean(local);
 }

@@ -2,12 +2,14 @@
 import { describe, expect, it } from 'vitest';
 import { application, endpointSlice } from '../../../local-playground/lab/objects.ts';
 import { conditionOf, sharesOf } from '../../../src/core/health/condition.ts';
+import { lineOf } from '../../../src/core/orders/book-rules.ts';
 import { previewOrder } from '../../../src/core/orders/preview.ts';
 import { stepOf } from '../../../src/core/orders/ramp.ts';
 import { orderEntry } from '../../../src/core/orders/stored.ts';
 import { supposer } from '../../../src/core/orders/suppose.ts';
 import { ruleWithOrders } from '../../../src/core/orders/words.ts';
 import { addressesOf } from '../../../src/model/decision.ts';
+import { lineKey } from '../../../src/model/order.ts';
 import { renderDnsEndpoint } from '../../../src/publish/records/render.ts';
 import { down, HOST, up, World } from '../reconciler/world.ts';
 
@@ -34,6 +36,34 @@ describe('a drain', () => {
     const site = started().order({ cluster: 'us' }).hear('us', drained, { heard: 'link' });
     expect(stateOf(site).orders).toHaveLength(1);
     expect(stateOf(site.order({ cluster: 'us', withdrawn: true }).wait(2100)).orders).toBeUndefined();
+  });
+
+  describe("in a peer's drain ConfigMap", () => {
+    const drained = { ...down(US), reason: 'Drained' };
+    const local = { kind: 'drain', subject: 'all', cluster: 'us', origin: 'us', version: 0, at: 0, local: true };
+    const tell = (site, ...drains) => {
+      site.orders.setPeer('us', {
+        lines: new Map(drains.map(lineOf).map((line) => [lineKey(line), line])),
+        faults: [],
+      });
+      return site.wait();
+    };
+
+    it.each(['link', 'poll'])("is listed when it comes after the peer's Standing, by %s, until it ends", (heard) => {
+      const site = tell(started().hear('us', drained, { heard }), local);
+      expect(stateOf(site).orders).toEqual([local]);
+      expect(stateOf(tell(site).wait(2100)).orders).toBeUndefined();
+    });
+
+    it('has a host decided once as it begins, and once as it ends', () => {
+      const site = started().hear('us', up(US), { heard: 'link' });
+      let decisions = 0;
+      site.onAsk = () => decisions++;
+      tell(site, local).hear('us', drained, { heard: 'link' });
+      expect([stateOf(site).orders, decisions]).toEqual([[local], 1]);
+      tell(site).hear('us', up(US), { heard: 'link' }).wait(2100);
+      expect([stateOf(site).orders, decisions]).toEqual([undefined, 2]);
+    });
   });
 
   it('in the drain ConfigMap ends at its time', () => {
