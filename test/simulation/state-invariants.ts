@@ -202,8 +202,9 @@ export class StateInvariants {
     // A host is not offered until its site's own probe has passed, and its site has heard the holds.
     const isRising = ({ local, awaitsHolds }) => awaitsHolds || (local !== undefined && isProbing({ standing: local }));
     if (site.replicas.some((each) => [...each.reconciler.hosts.values()].some(isRising))) return false;
-    const linked = () => fleet.status().some(({ tag, transport }) => tag === site.tag && transport === 'link');
-    return site === own || (this.#connected([site, own]) && linked());
+    // A link that waits to be dialled again shows its error, and its transport too until the peer counts as silent.
+    const isLive = ({ tag, transport, error }) => tag === site.tag && transport === 'link' && !error;
+    return site === own || (this.#connected([site, own]) && fleet.status().some(isLive));
   }
 
   #connected(sites) {

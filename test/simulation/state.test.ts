@@ -25,6 +25,7 @@ it.each([
   [69_771, 'a group leaves a cluster for a hold on only one of its hosts'],
   [366_914, "a cluster recovers before its taker's hold has reached it"],
   [409_383, 'a cluster fails just after it has voided a hold'],
+  [439_199, 'a site with the whole group returns between two dials'],
 ])('every invariant holds in history %i, where %s', SLOW, async (seed) => {
   for await (const { violations } of playFleet(seed)) expect(violations).toEqual({});
 });
