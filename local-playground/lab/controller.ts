@@ -5,8 +5,11 @@ import { LabProcess } from './process.ts';
 import { REPOSITORY } from './programs.ts';
 
 export const CLI = join(REPOSITORY, 'dist/cli/main.js');
-/** As the Dockerfile sets it. */
+/** As the Dockerfile sets them. */
 export const IMAGE_ALLOCATOR = { MALLOC_ARENA_MAX: '1', MALLOC_MMAP_THRESHOLD_: '131072' };
+export const IMAGE_NODE_FLAGS = ['--no-separate-gc-phases'];
+/** Other versions of Node have no need of them, or refuse them. */
+const NODE_FLAGS = process.versions.node.startsWith('24.') ? IMAGE_NODE_FLAGS : [];
 
 export type ControllerPorts = { readonly dns: number; readonly http: number; readonly link: number };
 
@@ -41,7 +44,7 @@ export class Controller extends LabProcess {
     const { tag, ports, manifests, cli = CLI, logFile } = options;
     const url = `http://127.0.0.1:${ports.http}`;
     const env = environmentOf(options);
-    const args = [cli, 'run', ...(manifests === undefined ? [] : ['--manifests', manifests])];
+    const args = [...NODE_FLAGS, cli, 'run', ...(manifests === undefined ? [] : ['--manifests', manifests])];
     super({
       name: `controller ${tag}`,
       command: process.execPath,
@@ -59,7 +62,7 @@ export class Controller extends LabProcess {
 
   /** From its next start it runs this copy of the command, as after an upgrade or a rollback. */
   use(cli: string): this {
-    this.#args[0] = cli;
+    this.#args[NODE_FLAGS.length] = cli;
     return this;
   }
 

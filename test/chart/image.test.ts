@@ -2,7 +2,7 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, rmSync, statSync } from 'node:fs';
 import { basename, delimiter, dirname, join } from 'node:path';
 import { afterAll, expect, it } from 'vitest';
-import { controllerPorts, IMAGE_ALLOCATOR } from '../../local-playground/lab/controller.ts';
+import { controllerPorts, IMAGE_ALLOCATOR, IMAGE_NODE_FLAGS } from '../../local-playground/lab/controller.ts';
 import { addressesOf } from '../../local-playground/lab/dns.ts';
 import { Lab } from '../../local-playground/lab/lab.ts';
 import { application } from '../../local-playground/lab/objects.ts';
@@ -78,7 +78,9 @@ describeWith(['node24', 'readelf'], "the Dockerfile's steps", () => {
     expect(existsSync(join(cwd, 'node_modules/typescript'))).toBe(false);
     expect(binariesIn(cwd)).toHaveLength(1);
 
-    const main = join(root, JSON.parse(instructions.ENTRYPOINT)[1]);
+    const [, ...flags] = JSON.parse(instructions.ENTRYPOINT);
+    const main = join(root, flags.pop());
+    expect(flags).toEqual(IMAGE_NODE_FLAGS);
     expect((await run('node24', [main, '--version'])).trim()).toBe(packageVersion());
     // These are imported only on demand, so starting would not notice one that is missing.
     const onDemand = "await import('@kubernetes/client-node'); await import('./dist/runtime/tracing.js')";
@@ -94,7 +96,7 @@ describeWith(['node24', 'readelf'], "the Dockerfile's steps", () => {
     const controller = new LabProcess({
       name: 'the image',
       command: node,
-      args: [main, ...JSON.parse(instructions.CMD), '--manifests', folder.path],
+      args: [...flags, main, ...JSON.parse(instructions.CMD), '--manifests', folder.path],
       env: { ...settings, LOG_FORMAT: 'simple' },
       isReady: async () => (await fetch(`${url}/readyz`)).ok,
     });
