@@ -15,7 +15,7 @@ import { messageOf } from '../../model/log.ts';
 import type { Labels } from '../../model/object.ts';
 import { type DrainOrder, ORDER_LIMITS, ORDERS_CONFIG_MAP, type Order } from '../../model/order.ts';
 import { MAX_AUTHOR_LENGTH, orderSchema } from '../../model/order-schema.ts';
-import { isSameOrder, listingKey } from './listing.ts';
+import { isSameOrder, listingKey, locallyDrained } from './listing.ts';
 import type { OrderRequest } from './request.ts';
 import { type EntryChanges, withChanges } from './shelf.ts';
 
@@ -140,7 +140,7 @@ function checkRoom({ known, now }: OrderRequest, order: Order, after: Labels): v
     const { state, version = -1 } = listed.get(listingKey(each)) ?? {};
     return state !== 'inForce' && each.version > version && !hasEnded(each, now());
   });
-  if (known.inForce + unseen.length > ORDER_LIMITS.inForce) {
+  if (known.inForce - locallyDrained(known).length + unseen.length > ORDER_LIMITS.inForce) {
     throw refuse(`${ORDER_LIMITS.inForce} orders are in force, which is the limit`);
   }
 }

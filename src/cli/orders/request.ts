@@ -14,7 +14,7 @@ import { withClient } from '../kube-options.ts';
 import { type OutputFormat, outputOption, printJson, printLine, printToStderr, UsageError } from '../output.ts';
 import { type NamedSubject, readMember, readReason, readSpan, readSubject } from './arguments.ts';
 import { FolderShelf } from './folder.ts';
-import { listOrders } from './listing.ts';
+import { listOrders, unlistedWarnings } from './listing.ts';
 import { clusterShelf, type Shelf } from './shelf.ts';
 import { printPreview } from './text.ts';
 import { waitForEffect } from './wait.ts';
@@ -151,6 +151,7 @@ async function consult({ admin, cluster }: OrderSite, warn: OrderRequest['warn']
   const now = () => Math.round(performance.now() + offset);
   try {
     const known = await listOrders(admin, { ended: 'true' });
+    for (const warning of unlistedWarnings(known)) warn(warning);
     return {
       now,
       known,

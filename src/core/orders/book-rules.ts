@@ -3,10 +3,12 @@ import { compareText } from '../../model/collections.ts';
 import { DRAIN_CONFIG_MAP } from '../../model/kinds/drain.ts';
 import {
   type BookLine,
+  type BookLines,
   EVERYTHING,
   ORDER_LIMITS,
   type Order,
   type OrderFault,
+  orderKey,
   textOfOrder,
 } from '../../model/order.ts';
 
@@ -54,15 +56,25 @@ export function applyLimits(
 
 /**
  * A local drain acts through its cluster's Standings, whether or not it is in the book. There may be one for each route,
- * and the book is worked out in one turn of the event loop, in every cluster.
+ * and the book is worked out in one turn of the event loop, in every cluster. Those in `before` keep their places, since
+ * one that left the book would be reported as withdrawn.
  */
-export function limitLocalDrains(drains: readonly Order[]): { listed: readonly Order[]; unlisted: OrderFault[] } {
+export function limitLocalDrains(
+  drains: readonly Order[],
+  before: BookLines,
+  now: number,
+): { listed: readonly Order[]; unlisted: OrderFault[] } {
   const limit = ORDER_LIMITS.inForce;
   if (drains.length <= limit) return { listed: drains, unlisted: [] };
-  const widestFirst = drains.toSorted((a, b) => Number(b.subject === EVERYTHING) - Number(a.subject === EVERYTHING));
-  const message = `it has over ${limit} drains; all of them drain, but the rest are not listed and get no Event`;
+  const hasExpired = ({ until = Number.POSITIVE_INFINITY }: Order) => until <= now;
+  const rankOf = (drain: Order) => (hasExpired(drain) ? 2 : before.has(orderKey(drain)) ? 0 : 1);
+  const ofRoutes = drains.filter(({ subject }) => subject !== EVERYTHING);
+  const ranked = [0, 1, 2].flatMap((rank) => ofRoutes.filter((drain) => rankOf(drain) === rank));
+  const message = `it has over ${limit} drains of routes; all of them drain, but the rest are not listed and get no Event`;
   return {
-    listed: widestFirst.slice(0, limit),
-    unlisted: [{ where: DRAIN_CONFIG_MAP, reason: 'TooManyOrders', message }],
+    listed: [...drains.filter(({ subject }) => subject === EVERYTHING), ...ranked.slice(0, limit)],
+    unlisted: ranked.slice(limit).every(hasExpired)
+      ? []
+      : [{ where: DRAIN_CONFIG_MAP, reason: 'TooManyOrders', message }],
   };
 }

@@ -76,7 +76,7 @@ export class OrderBook implements OrderRecord, OrderExchange {
       return line;
     });
     const announced = announcements.map((announcement) => ({ announcement, text: textOfOrder(announcement) }));
-    const { listed, unlisted } = limitLocalDrains(localDrains);
+    const { listed, unlisted } = limitLocalDrains(localDrains, this.#ownNotices, this.#options.clock.now());
     this.#ownNotices = new Map([...listed.map(lineOf), ...announced].map((line) => [lineKey(line), line]));
     this.#storedFaults = [...faults, ...unlisted];
     this.#settle(true);

@@ -6,6 +6,7 @@ import { giveAnnounced, judgeAnnounced } from '../../../src/cli/drain/announce.t
 import { needOrders } from '../../../src/cli/orders/checks.ts';
 import { FolderShelf } from '../../../src/cli/orders/folder.ts';
 import { give } from '../../../src/cli/orders/give.ts';
+import { unlistedWarnings } from '../../../src/cli/orders/listing.ts';
 import { waitForEffect } from '../../../src/cli/orders/wait.ts';
 import { announcementEntry, orderEntry, readOrderEntries } from '../../../src/core/orders/stored.ts';
 import { orderJson } from '../../../src/http/admin/order-json.ts';
@@ -75,6 +76,14 @@ it('refuses the order after the thousandth, but no replacement, withdrawal or lo
   await give(request, drain('old'));
   await give(request, drain('old', { withdrawn: true }));
   await give(request, drain('', { subject: 'all', cluster: 'eu', local: true }));
+});
+
+it("gives an order beside a thousand local drains, and warns that their cluster's list may be short", async () => {
+  const local = (at) => listed(drain('', { subject: `Ingress/shop/app-${at}`, local: true }), 'inForce');
+  const request = site({ inForce: 1000, items: Array.from({ length: 1000 }, (_, at) => local(at)) });
+  expect(await give(request, drain('a'))).toMatchObject({ version: 1 });
+  expect(unlistedWarnings(request.known)).toEqual([expect.stringMatching(/^us has 1000 local drains or more/)]);
+  expect(unlistedWarnings({ items: request.known.items.slice(1) })).toEqual([]);
 });
 
 it('names the peers that cannot hear an order, and refuses where there are no orders', async () => {

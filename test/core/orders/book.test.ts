@@ -107,11 +107,26 @@ it('lets an announcement lapse after 30 s, and not count again after a later res
   expect([book.announcements(), open(stored, { clock }).announcements()]).toEqual([[], []]);
 });
 
-it('lists 1,000 local drains at most, and the whole cluster among them', () => {
-  const book = new OrderBook({ tag: 'eu', clock: new FakeClock() });
-  const subjects = [...Array.from({ length: 1500 }, (_, index) => `Ingress/shop/app-${index}`), 'all'];
-  const local = { kind: 'drain', origin: 'eu', cluster: 'eu', version: 0, local: true };
-  book.setStored({ localDrains: subjects.map((subject) => ({ ...local, subject })) });
-  expect([book.lines().size, reasons(book)]).toEqual([1000, ['TooManyOrders']]);
-  expect(book.inForce().map(({ subject }) => subject)).toContain('all');
+describe('of over 1,000 local drains', () => {
+  const local = (subject, more) => drain({ subject, cluster: 'eu', version: 0, local: true, ...more });
+  const ofRoutes = (count, more) => Array.from({ length: count }, (_, at) => local(`Ingress/shop/app-${at}`, more));
+
+  it('the first 1,000 of routes are listed, and that of the whole cluster', () => {
+    const book = open({ localDrains: [...ofRoutes(1500), local('all')] });
+    expect([book.lines().size, reasons(book)]).toEqual([1001, ['TooManyOrders']]);
+    expect(book.inForce().map(({ subject }) => subject)).toContain('all');
+  });
+
+  it('none that is listed makes way for a later one', () => {
+    const book = open({ localDrains: ofRoutes(1000) });
+    const before = book.inForce();
+    book.setStored({ localDrains: [local('Ingress/a/first'), local('all'), ...ofRoutes(1000)] });
+    expect(book.inForce().filter(({ subject }) => subject !== 'all')).toEqual(before);
+  });
+
+  it('the expired take no place from one that is in force', () => {
+    const last = local('Ingress/z/last');
+    const book = open({ localDrains: [...ofRoutes(1000, { until: 0 }), last] });
+    expect([book.inForce(), reasons(book)]).toEqual([[last], []]);
+  });
 });
