@@ -59,7 +59,7 @@ export class StateInvariants {
     if (condition === 'rest' && !this.reached('home')) return false;
     // A cluster that a failback lets in while the primary's probe has yet to pass takes over, and holds the primary anew.
     if (condition === 'mended' && !this.#everyView((members) => !members.some(isProbing))) return false;
-    const linked = ({ fleet }) => fleet.status().every(({ transport }) => transport === 'link');
+    const linked = ({ fleet }) => fleet.status().every(isLinked);
     return this.#world.sites.every((site) => isWhole(site) && site.memory.current && site.replicas.every(linked));
   }
 
@@ -202,9 +202,8 @@ export class StateInvariants {
     // A host is not offered until its site's own probe has passed, and its site has heard the holds.
     const isRising = ({ local, awaitsHolds }) => awaitsHolds || (local !== undefined && isProbing({ standing: local }));
     if (site.replicas.some((each) => [...each.reconciler.hosts.values()].some(isRising))) return false;
-    // A link that waits to be dialled again shows its error, and its transport too until the peer counts as silent.
-    const isLive = ({ tag, transport, error }) => tag === site.tag && transport === 'link' && !error;
-    return site === own || (this.#connected([site, own]) && fleet.status().some(isLive));
+    const linked = () => fleet.status().some((peer) => peer.tag === site.tag && isLinked(peer));
+    return site === own || (this.#connected([site, own]) && linked());
   }
 
   #connected(sites) {
@@ -218,6 +217,11 @@ export class StateInvariants {
     const answers = this.#servers.flatMap(({ replicas }) => replicas.map(told));
     this.violations[invariant] = `${this.#now} ms: ${detail} (${answers.join('; ')})`;
   }
+}
+
+/** A link that waits to be dialled again shows its error, and its transport too until the peer counts as silent. */
+function isLinked({ transport, error }) {
+  return transport === 'link' && !error;
 }
 
 function isWhole({ slots }) {

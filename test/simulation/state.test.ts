@@ -26,6 +26,8 @@ it.each([
   [366_914, "a cluster recovers before its taker's hold has reached it"],
   [409_383, 'a cluster fails just after it has voided a hold'],
   [439_199, 'a site with the whole group returns between two dials'],
+  [559_654, 'a held cluster fails again, unseen by the cluster that took over'],
+  [758_956, 'a link is still down when the network has been mended'],
 ])('every invariant holds in history %i, where %s', SLOW, async (seed) => {
   for await (const { violations } of playFleet(seed)) expect(violations).toEqual({});
 });

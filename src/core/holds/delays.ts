@@ -3,9 +3,9 @@ import type { ClusterStanding } from '../../model/standing.ts';
 import type { Clock } from '../../model/time.ts';
 import { isEligible } from '../../strategies/decide.ts';
 import { nextFailback } from '../health/failback.ts';
-import { drainOf } from '../orders/apply.ts';
+import { beneathOrder, drainOf } from '../orders/apply.ts';
 import type { HoldCase } from './case.ts';
-import { isRecovering } from './rules.ts';
+import { isRecovering, tellsHolds } from './rules.ts';
 
 /** Every cluster times the delay itself, so a hold ends on time even where its end is not heard of. */
 export function delaysOf(given: HoldCase, holds: readonly Hold[], before: HoldRecord['delays'], clock: Clock) {
@@ -20,18 +20,20 @@ export function delaysOf(given: HoldCase, holds: readonly Hold[], before: HoldRe
   for (const member of members.filter(({ tag }) => isHeld(tag))) {
     const serving = member.heard === 'local' ? given.serving : isRecovering(member);
     const current = before && Object.hasOwn(before, member.tag) ? before[member.tag] : undefined;
+    const [now, delayMs] = [clock.now(), policy.failbackDelaySeconds * 1000];
+    const needed = ready && member.standing.reason !== 'Drained' && isNeeded(member);
+    const isOverdue = typeof current === 'number' && current <= now && !needed && saysDelayed(member);
     const next =
-      serving === undefined
+      serving === undefined || isOverdue
         ? (current ?? 'failed')
-        : nextFailback(current ?? 'failed', {
-            serving,
-            excused: false,
-            delayMs: policy.failbackDelaySeconds * 1000,
-            needed: ready && member.standing.reason !== 'Drained' && isNeeded(member),
-            now: clock.now(),
-          });
+        : nextFailback(current ?? 'failed', { serving, excused: false, delayMs, needed, now });
     if (next === undefined) over.push(member.tag);
     else if (next !== 'failed') running.push([member.tag, next]);
   }
   return { over, running: running.length > 0 ? Object.fromEntries(running) : undefined };
+}
+
+/** Its own delay may have begun again, after a failure that we missed. It will tell us when that ends. */
+function saysDelayed(member: ClusterStanding): boolean {
+  return tellsHolds(member) && beneathOrder(member.standing).reason === 'FailbackDelay';
 }

@@ -217,6 +217,15 @@ describe('the end of a hold', () => {
     expect(world.wait(1000).answer()).toEqual([EU]);
   });
 
+  it('waits under a delay while the cluster says that its own still runs, unless no other is eligible', () => {
+    const delayed = { ...down(EU), reason: 'FailbackDelay' };
+    const overdue = () => standby(DELAY).hear('eu', up(EU), SILENT).hear('eu', delayed, linked()).wait(3_600_000);
+    const afterNews = overdue().hear('eu', { ...delayed, detail: 'again' }, linked());
+    expect(held(afterNews)).toEqual(['eu']);
+    expect(afterNews.hear('eu', up(EU), linked()).answer()).toEqual([EU]);
+    expect(held(overdue().apply(app('us', DELAY, { ready: false })))).toEqual([]);
+  });
+
   it('comes at once under a delay when no other is eligible', () => {
     const us = standby(DELAY).hear('eu', up(EU), SILENT).hear('eu', up(EU), linked());
     expect(us.apply(app('us', DELAY, { ready: false })).answer()).toEqual([EU]);
