@@ -5,6 +5,7 @@ import type { Lab } from '../local-playground/lab/lab.ts';
 import { folderSites, type Site } from '../local-playground/lab/site.ts';
 import { draft } from './drafts.ts';
 import { inLab, megabytes, percentile, range, report, timed } from './figures.ts';
+import { timeLoss } from './scale/loss.ts';
 import { untilAnswered } from './scale/sweep.ts';
 import { objectsOf } from './scale/tenants.ts';
 
@@ -51,8 +52,7 @@ async function measure(lab: Lab, hosts: number) {
     if (!ready) failures.push(ms);
   }
 
-  eu.pause();
-  const lossMs = (await timed(() => untilAnswered(us, tenants, sites[1].address))) - PEER_TIMEOUT_SECONDS * 1000;
+  const lossMs = (await timeLoss(eu, us, tenants, sites[1].address)) - PEER_TIMEOUT_SECONDS * 1000;
   const peakMb = megabytes(us.pid, 'VmHWM');
   eu.resume();
   return { startMs, peakMb, lossMs, failoverMs: percentile(failures, 0.5), slowestMs: Math.max(...failures) };

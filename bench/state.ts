@@ -9,11 +9,12 @@ import { folderSites, WebServer } from '../local-playground/lab/site.ts';
 import { waitUntil } from '../local-playground/lab/wait.ts';
 import { cpuSeconds, inLab, percentile, range, report, timed } from './figures.ts';
 import { deploy } from './fleet.ts';
+import { timeLoss } from './scale/loss.ts';
 import { untilAnswered } from './scale/sweep.ts';
 import { FAILOVER, metricOf } from './scale/tenants.ts';
 
 const HOSTS = Number(process.env.STATE_HOSTS ?? 10_000);
-const ROUNDS = 3;
+const ROUNDS = 5;
 /** Short, so that waiting does not hide the work. */
 const PEER_TIMEOUT_SECONDS = 3;
 
@@ -60,8 +61,7 @@ async function timeSiteLoss(lab: Lab, cli: string, annotations: Record<string, s
   await untilAnswered(us, tenants, sites[0].address);
   await setTimeout(1000);
   const cpu = cpuSeconds(us.pid);
-  eu.pause();
-  const ms = await timed(() => untilAnswered(us, tenants, sites[1].address));
+  const ms = await timeLoss(eu, us, tenants, sites[1].address);
   const cpuMs = (cpuSeconds(us.pid) - cpu) * 1000;
   if (annotations.failback) {
     const held = await metricOf(us, 'gslb_lite_holds{.*"eu".*"manual".*}');
