@@ -56,7 +56,7 @@ export function createMetrics(options: MetricsOptions): Metrics {
       series('gslb_lite_leader', '1 on the replica that writes to the API server.', isLeader()),
       series('gslb_lite_write_queue_depth', 'Routes whose writes are waiting.', options.queueDepth()),
       series('gslb_lite_log_lines_dropped_total', 'Log lines that stdout did not take.', options.droppedLogLines()),
-      ...viewSeries(view, options.source, canSign),
+      ...(await viewSeries(view, options.source, canSign)),
       ...orderSeries(),
       ...dnsSeries(dnsCounts),
       ...(keys ? keySeries(keys) : []),

@@ -8,6 +8,7 @@ import type { HostState, ReconcilerView } from '../../model/state.ts';
 import type { PeerState, PeerStatus } from '../../peers/status.ts';
 import type { ProbeStats } from '../../probes/prober.ts';
 import type { ZoneStatus } from '../../publish/delegation/status.ts';
+import { inSlices } from '../../runtime/slices.ts';
 import { packageVersion } from '../../runtime/version.ts';
 import { isEligible } from '../../strategies/decide.ts';
 import { type Labelled, series } from './exposition.ts';
@@ -15,36 +16,27 @@ import { type Labelled, series } from './exposition.ts';
 const PEER_STATES: readonly PeerState[] = ['pending', 'up', 'silent', 'expired'];
 const PROBE_STATES = ['passing', 'failing', 'pending', 'refused'] as const;
 
-export function viewSeries(view: ReconcilerView, source: Source, canSign = true): string[] {
-  const hostsBy = (labelOf: (state: HostState) => string | undefined, alwaysShown: readonly string[]): Labelled[] => {
-    const counts = new Map(alwaysShown.map((reason) => [reason, 0]));
-    for (const state of view.hosts.values()) {
-      const reason = labelOf(state);
-      if (reason !== undefined) counts.set(reason, (counts.get(reason) ?? 0) + 1);
-    }
-    return Array.from(counts, ([reason, count]) => [{ reason }, count]);
-  };
-  const count = (test: (state: HostState) => boolean) => [...view.hosts.values()].filter(test).length;
+export async function viewSeries(view: ReconcilerView, source: Source, canSign = true): Promise<string[]> {
+  const answered = new Map<string, number>(DECISION_REASONS.map((reason) => [reason, 0]));
+  const own = new Map<string, number>(['Healthy', 'Drained'].map((reason) => [reason, 0]));
+  const hosts = { down: 0, failedOver: 0, onLastMember: 0 };
+  const count = (counts: Map<string, number>, reason: string) => counts.set(reason, (counts.get(reason) ?? 0) + 1);
+  const byReason = (counts: Map<string, number>) => Array.from(counts, ([reason, sum]): Labelled => [{ reason }, sum]);
+  await inSlices(view.hosts.values(), (state) => {
+    count(answered, state.decision.reason);
+    if (state.local) count(own, state.local.reason);
+    if (isDown(state)) hosts.down++;
+    if (conditionOf(state) === 'FailedOver') hosts.failedOver++;
+    if (isOnLastMember(state)) hosts.onLastMember++;
+  });
   return [
     series('gslb_lite_ready', '1 once this replica answers clients.', view.phase === 'ready' && canSign),
     series('gslb_lite_routes', 'Routes that have opted in.', view.routes.size),
-    series(
-      'gslb_lite_hosts',
-      'Hosts that are answered for, by the reason for their answer.',
-      hostsBy(({ decision }) => decision.reason, DECISION_REASONS),
-    ),
-    series('gslb_lite_hosts_down', 'Hosts with no eligible member, whatever is still answered.', count(isDown)),
-    series(
-      'gslb_lite_hosts_failed_over',
-      'Hosts that a standby member answers for.',
-      count((state) => conditionOf(state) === 'FailedOver'),
-    ),
-    series('gslb_lite_hosts_on_last_member', 'Hosts that have lost all members but one.', count(isOnLastMember)),
-    series(
-      'gslb_lite_local_hosts',
-      "This cluster's hosts, by the reason why it is or is not eligible.",
-      hostsBy(({ local }) => local?.reason, ['Healthy', 'Drained']),
-    ),
+    series('gslb_lite_hosts', 'Hosts that are answered for, by the reason for their answer.', byReason(answered)),
+    series('gslb_lite_hosts_down', 'Hosts with no eligible member, whatever is still answered.', hosts.down),
+    series('gslb_lite_hosts_failed_over', 'Hosts that a standby member answers for.', hosts.failedOver),
+    series('gslb_lite_hosts_on_last_member', 'Hosts that have lost all members but one.', hosts.onLastMember),
+    series('gslb_lite_local_hosts', "This cluster's hosts, by the reason why it is or is not eligible.", byReason(own)),
     series(
       'gslb_lite_watch_stale_seconds',
       'For how long the most backward watch has made no progress.',
