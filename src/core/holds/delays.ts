@@ -7,7 +7,7 @@ import { beneathOrder, drainOf } from '../orders/apply.ts';
 import type { HoldCase } from './case.ts';
 import { isRecovering, tellsHolds } from './rules.ts';
 
-/** Every cluster times the delay itself, so a hold ends on time even where its end is not heard of. */
+/** Every cluster times the delay itself, so a hold ends even where the held cluster cannot tell of its end. */
 export function delaysOf(given: HoldCase, holds: readonly Hold[], before: HoldRecord['delays'], clock: Clock) {
   if (holds.length === 0) return undefined;
   const { policy, members, cover, ready } = given;

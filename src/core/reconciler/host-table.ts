@@ -77,6 +77,7 @@ export class HostTable {
     if (!zone) return;
     const before = this.states.get(host);
     const wasStale = this.#stale.delete(host);
+    const decidedAt = this.#options.clock.now();
     const found =
       this.#heldHere({ host, zone }, before, conditions) ?? this.#heldElsewhere({ host, zone }, before, conditions);
     const grouped = this.groups.settle(host, found);
@@ -84,7 +85,7 @@ export class HostTable {
     const after = decided?.policy.quorum
       ? withProblems(decided, { problems: quorumProblems(decided, this.#options) })
       : decided;
-    this.#awaitFailback(host, after);
+    this.#awaitFailback(host, after, decidedAt);
     if (!after?.local || !after.holdRecord) this.holds.forget(host);
     if (!after) this.externals.forget(host);
     if (!after?.local) this.#excused.delete(host);
@@ -247,13 +248,13 @@ export class HostTable {
     return true;
   }
 
-  #awaitFailback(host: string, state: HostState | undefined): void {
+  #awaitFailback(host: string, state: HostState | undefined, decidedAt: number): void {
     this.#failbackTimers.get(host)?.();
     this.#failbackTimers.delete(host);
     if (typeof state?.failback !== 'number' && !state?.holdRecord?.delays) return;
     const { clock } = this.#options;
     // A hold's delay that ran out while its member could not be judged waits for news of that member.
-    const ends = Object.values(state.holdRecord?.delays ?? {}).filter((end) => end > clock.now() - 1000);
+    const ends = Object.values(state.holdRecord?.delays ?? {}).filter((end) => end > decidedAt);
     if (typeof state.failback === 'number') ends.push(state.failback);
     if (ends.length === 0) return;
     const cancel = clock.after(Math.max(1, Math.min(...ends) - clock.now()), () => this.#wake(host));

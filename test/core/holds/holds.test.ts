@@ -226,6 +226,15 @@ describe('the end of a hold', () => {
     expect(held(overdue().apply(app('us', DELAY, { ready: false })))).toEqual([]);
   });
 
+  it('waits for that without deciding the host again and again', () => {
+    const delayed = { ...down(EU), reason: 'FailbackDelay' };
+    const us = standby(DELAY).hear('eu', up(EU), SILENT).hear('eu', delayed, linked()).wait(59_000);
+    let asked = 0;
+    us.onAsk = () => asked++;
+    expect(held(us.wait(5000))).toEqual(['eu']);
+    expect(asked).toBe(1);
+  });
+
   it('comes at once under a delay when no other is eligible', () => {
     const us = standby(DELAY).hear('eu', up(EU), SILENT).hear('eu', up(EU), linked());
     expect(us.apply(app('us', DELAY, { ready: false })).answer()).toEqual([EU]);
