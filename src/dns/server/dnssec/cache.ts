@@ -20,9 +20,8 @@ const wholeWords = (size: number) => (size + 3) & ~3;
 export class SignatureCache {
   readonly bytes: Uint8Array;
   readonly #words: DataView;
-  readonly #hashes: Int32Array;
-  /** As `#written` was when each slot's entry began. */
-  readonly #positions: Float64Array;
+  /** For each slot, its set's hash and then `#written` as it was when the entry began: one cache miss finds both. */
+  readonly #index: Float64Array;
   /** It starts two laps on, so that an unused slot looks written over. */
   #written: number;
 
@@ -30,8 +29,7 @@ export class SignatureCache {
   constructor(size: number) {
     this.bytes = new Uint8Array(size);
     this.#words = new DataView(this.bytes.buffer);
-    this.#hashes = new Int32Array(size / BYTES_PER_SLOT);
-    this.#positions = new Float64Array(size / BYTES_PER_SLOT);
+    this.#index = new Float64Array((2 * size) / BYTES_PER_SLOT);
     this.#written = 2 * size;
   }
 
@@ -49,8 +47,8 @@ export class SignatureCache {
     const slot = own < 0 ? this.#oldestSlot(set) : own;
     const left = bytes.length - (this.#written % bytes.length);
     if (size > left) this.#written += left;
-    this.#hashes[slot] = set.hash;
-    this.#positions[slot] = this.#written;
+    this.#index[2 * slot] = set.hash;
+    this.#index[2 * slot + 1] = this.#written;
     this.#written += size;
     const entry = this.#entryIn(slot);
     this.#words.setInt32(entry + SET_SIZE, set.size, true);
@@ -81,13 +79,13 @@ export class SignatureCache {
   }
 
   #firstSlot({ hash }: CanonicalSet): number {
-    return hash & (this.#hashes.length - WAYS);
+    return hash & ((this.#index.length >> 1) - WAYS);
   }
 
   #slotOf(set: CanonicalSet): number {
     for (let slot = this.#firstSlot(set), end = slot + WAYS; slot < end; slot++) {
-      if (this.#hashes[slot] !== set.hash) continue;
-      const isIntact = this.#written - (this.#positions[slot] ?? 0) <= this.bytes.length;
+      if (this.#index[2 * slot] !== set.hash) continue;
+      const isIntact = this.#written - this.#positionOf(slot) <= this.bytes.length;
       if (isIntact && this.#holds(this.#entryIn(slot), set)) return slot;
     }
     return -1;
@@ -96,13 +94,17 @@ export class SignatureCache {
   #oldestSlot(set: CanonicalSet): number {
     let oldest = this.#firstSlot(set);
     for (let slot = oldest + 1, end = oldest + WAYS; slot < end; slot++) {
-      if ((this.#positions[slot] ?? 0) < (this.#positions[oldest] ?? 0)) oldest = slot;
+      if (this.#positionOf(slot) < this.#positionOf(oldest)) oldest = slot;
     }
     return oldest;
   }
 
+  #positionOf(slot: number): number {
+    return this.#index[2 * slot + 1] as number;
+  }
+
   #entryIn(slot: number): number {
-    return (this.#positions[slot] ?? 0) & (this.bytes.length - 1);
+    return this.#positionOf(slot) & (this.bytes.length - 1);
   }
 
   #holds(entry: number, { size, words }: CanonicalSet): boolean {
