@@ -10,6 +10,7 @@ import {
   orderKey,
   type ShiftOrder,
 } from '../../model/order.ts';
+import { countHost, type HostTally, tallyOf } from '../../model/some-hosts.ts';
 import type { ClusterStanding } from '../../model/standing.ts';
 import type { HostState, ReconcilerView } from '../../model/state.ts';
 import type { Weight } from '../../model/steering.ts';
@@ -21,8 +22,6 @@ import { combine, ineligible, judge } from '../health/standing.ts';
 import { decisionFor, type Shifting } from '../reconciler/decision.ts';
 import { beneathOrder, type Cover, obstacleTo, shiftOf, withDrains } from './apply.ts';
 import { covering, coversAny, goesByRoutes, indexOrders, subjectsOf } from './subjects.ts';
-
-const NAMED_HOSTS = 10;
 
 const REFUSALS = {
   PlacedByClient: 'the host is placed by client, with a geo-map, geoip or nearest',
@@ -37,16 +36,14 @@ export type Proposal = { readonly subject: string; readonly withdraw?: boolean |
   | { readonly kind: 'shift'; readonly shares: readonly Weight[]; readonly ramp?: ShiftOrder['ramp'] }
 );
 
-type Counted = { count: number; hosts: string[] };
-
 /** The API's OrderPreview, less what it says of the announcement. */
 export type Foresight = {
-  covered: Counted;
+  covered: HostTally;
   longestTtl: number;
   members: string[];
-  moves: (Counted & { from: string[]; to: string[] })[];
-  stranded: Counted;
-  refused: (Counted & { reason: string; message: string })[];
+  moves: (HostTally & { from: string[]; to: string[] })[];
+  stranded: HostTally;
+  refused: (HostTally & { reason: string; message: string })[];
   shares?: Record<string, number>;
 };
 
@@ -82,7 +79,7 @@ export function previewOrder(
   );
   const announced = proposed.kind === 'drain' && !proposal.withdraw ? announcedDrains(view, rivals) : [];
   const [index, worst] = [indexOrders(after), indexOrders([...after, ...announced])];
-  const [covered, stranded] = [none(), none()];
+  const [covered, stranded] = [tallyOf([]), tallyOf([])];
   const moves = new Map<string, Foresight['moves'][number]>();
   const refused = new Map<string, Foresight['refused'][number]>();
   const members = new Set<string>();
@@ -115,23 +112,23 @@ export function previewOrder(
     const [base, cover] = [baseOf(state), covering(index, state)];
     const next = decisionAfter(view, state, base, cover, verdict);
     const [from, to] = [servingTags(decision.answer), servingTags(next.answer)];
-    if (!sameJson(decision.answer, next.answer)) count(entryOf(moves, `${from} ${to}`, { from, to }), host);
+    if (!sameJson(decision.answer, next.answer)) countHost(entryOf(moves, `${from} ${to}`, { from, to }), host);
     if (!isCovered(state)) continue;
 
     const present = isDown(state) ? undefined : sharesOf(decision.answer);
     const own = present && Object.fromEntries(present);
     shares = covered.count === 0 || sameJson(shares, own) ? own : undefined;
-    count(covered, host);
+    countHost(covered, host);
     longestTtl = Math.max(longestTtl, policy.ttl);
     for (const member of state.clusters) if (hasRoute(member) !== false) members.add(member.tag);
 
     const reason = proposal.withdraw ? undefined : refusalOf(state, proposed, cover);
-    if (reason) count(entryOf(refused, reason, { reason, message: REFUSALS[reason] }), host);
+    if (reason) countHost(entryOf(refused, reason, { reason, message: REFUSALS[reason] }), host);
     const lost =
       proposed.kind === 'drain'
         ? strands(state, membersOf(view, state, base, covering(worst, state)), proposed)
         : losesFamily(decision, next);
-    if (lost) count(stranded, host);
+    if (lost) countHost(stranded, host);
   }
   return {
     covered,
@@ -251,16 +248,8 @@ function losesFamily(before: Decision, after: Decision): boolean {
   return after.reason === 'Shifted' && addressesOf(before.answer).some((address) => !left.has(isIpv6(address)));
 }
 
-function none(): Counted {
-  return { count: 0, hosts: [] };
-}
-
-function count(some: Counted, host: string): void {
-  if (some.count++ < NAMED_HOSTS) some.hosts.push(host);
-}
-
-function entryOf<Fields>(entries: Map<string, Counted & Fields>, key: string, fields: Fields): Counted {
-  const entry = entries.get(key) ?? { ...fields, ...none() };
+function entryOf<Fields>(entries: Map<string, HostTally & Fields>, key: string, fields: Fields): HostTally {
+  const entry = entries.get(key) ?? { ...fields, ...tallyOf([]) };
   entries.set(key, entry);
   return entry;
 }

@@ -6,9 +6,10 @@ import { indexOrders, subjectsOf } from '../../core/orders/subjects.ts';
 import { sameJson, sortedUnique } from '../../model/collections.ts';
 import { marksOf } from '../../model/hold.ts';
 import type { FailbackOrder } from '../../model/order.ts';
+import { tallyOf } from '../../model/some-hosts.ts';
 import type { HostState } from '../../model/state.ts';
 import { filterInSlices, inSlices } from '../../runtime/slices.ts';
-import { HOSTS_NAMED, holdsOn, sumHolds } from './holds.ts';
+import { holdsOn, sumHolds } from './holds.ts';
 import type { FailbackPreview } from './orders-api.ts';
 import type { Sources } from './sources.ts';
 
@@ -57,21 +58,17 @@ export async function previewFailback(
     clusters,
   ).map(({ state }) => failbackSubject(state));
   return {
-    covered: some(covered.map(({ host }) => host)),
+    covered: tallyOf(covered.map(({ host }) => host)),
     longestTtl: covered.reduce((longest, { policy }) => Math.max(longest, policy.ttl), 0),
     members: sortedUnique(members),
-    moves: [...moves.values()].map((move) => ({ ...move, ...some(move.hosts) })).sort((a, b) => b.count - a.count),
-    stranded: some([]),
+    moves: [...moves.values()].map((move) => ({ ...move, ...tallyOf(move.hosts) })).sort((a, b) => b.count - a.count),
+    stranded: tallyOf([]),
     refused: [],
     holds: sumHolds(ended, subject),
     through: marksOf([...ended.map(({ hold }) => hold), ...(replaced?.through ?? [])]),
     manual: covered.filter(({ policy }) => policy.manualFailback).length,
-    gated: some(gated),
-    unfit: some(unfit),
+    gated: tallyOf(gated),
+    unfit: tallyOf(unfit),
     splits: sortedUnique(leftBehind.filter((group) => touched.has(group))),
   };
-}
-
-function some(hosts: readonly string[]) {
-  return { count: hosts.length, hosts: hosts.slice(0, HOSTS_NAMED) };
 }

@@ -4,6 +4,7 @@ import { subjectsOf } from '../../core/orders/subjects.ts';
 import { compareText } from '../../model/collections.ts';
 import type { Hold } from '../../model/hold.ts';
 import { EVERYTHING, type Subject } from '../../model/order.ts';
+import { tallyOf } from '../../model/some-hosts.ts';
 import type { HostState } from '../../model/state.ts';
 import { filterInSlices } from '../../runtime/slices.ts';
 import type { Page } from './api.ts';
@@ -12,8 +13,6 @@ import { holdJson } from './order-json.ts';
 import type { HoldSum, ListedHold } from './orders-api.ts';
 import { Parameters } from './request.ts';
 import type { Sources } from './sources.ts';
-
-export const HOSTS_NAMED = 10;
 
 export type HeldHost = { readonly state: HostState; readonly hold: Hold };
 
@@ -69,8 +68,7 @@ export function sumHolds(found: readonly HeldHost[], asked: Subject = EVERYTHING
         ...holdJson(oldest.state, oldest.hold),
         until: holdJson(last.state, last.hold).until,
         command: failbackCommand(subject, oldest.hold.cluster),
-        count: all.length,
-        hosts: all.slice(0, HOSTS_NAMED).map(({ state }) => state.host),
+        ...tallyOf(all.map(({ state }) => state.host)),
       };
     });
 }

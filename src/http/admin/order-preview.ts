@@ -2,9 +2,9 @@ import { groupsIn, type Proposal, previewOrder } from '../../core/orders/preview
 import { compareText, sameJson, sortedUnique } from '../../model/collections.ts';
 import type { FailbackOrder } from '../../model/order.ts';
 import { orderSchema } from '../../model/order-schema.ts';
+import { tallyOf } from '../../model/some-hosts.ts';
 import { slicesOf } from '../../runtime/slices.ts';
 import { previewFailback } from './failback-preview.ts';
-import { HOSTS_NAMED } from './holds.ts';
 import { ORDER_KINDS } from './order-list.ts';
 import type { OrderPreview, SomeHosts } from './orders-api.ts';
 import { badParameter, Parameters } from './request.ts';
@@ -85,7 +85,7 @@ function joined(a: OrderPreview, b: OrderPreview): OrderPreview {
 }
 
 function sum<Some extends SomeHosts>(a: Some, b: Some): Some {
-  return { ...a, count: a.count + b.count, hosts: [...a.hosts, ...b.hosts].slice(0, HOSTS_NAMED) };
+  return { ...a, ...tallyOf([...a.hosts, ...b.hosts]), count: a.count + b.count };
 }
 
 /** Largest first. */
