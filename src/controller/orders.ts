@@ -47,7 +47,15 @@ export function startOrders({ settings, store, clock, log, signal, defer }: Read
     const announcements = [...drains().announcements, ...given().announcements].filter(
       ({ at }) => clock.now() - at < DEAD_ANNOUNCEMENT_MS,
     );
-    book.setStored({ given: given().orders, kept: state().kept, localDrains: drains().orders, announcements, faults });
+    const [{ kept, told }, localDrains] = [state(), drains().orders];
+    book.setStored({
+      given: given().orders,
+      kept,
+      localDrains,
+      told: [...told.orders.values()],
+      announcements,
+      faults,
+    });
   }
   store.subscribe(({ kind, before, after }) => {
     const { metadata } = after ?? before ?? {};

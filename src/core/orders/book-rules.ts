@@ -1,4 +1,4 @@
-// Which orders count. No rule depends on the order of arrival, so clusters that have heard the same choose the same.
+// Which orders count. Clusters that have heard the same choose the same, in whatever order it arrived.
 import { compareText } from '../../model/collections.ts';
 import { DRAIN_CONFIG_MAP } from '../../model/kinds/drain.ts';
 import {
@@ -56,20 +56,26 @@ export function applyLimits(
 
 /**
  * A local drain acts through its cluster's Standings, whether or not it is in the book. There may be one for each route,
- * and the book is worked out in one turn of the event loop, in every cluster. Those in `before` keep their places, since
- * one that left the book would be reported as withdrawn.
+ * and the book is worked out in one turn of the event loop, in every cluster. One that left the book would be reported as
+ * withdrawn, so those that were `told` keep their places, also over a restart, and then those that were listed `before`.
  */
 export function limitLocalDrains(
   drains: readonly Order[],
+  told: readonly Order[],
   before: BookLines,
   now: number,
 ): { listed: readonly Order[]; unlisted: OrderFault[] } {
   const limit = ORDER_LIMITS.inForce;
   if (drains.length <= limit) return { listed: drains, unlisted: [] };
   const hasExpired = ({ until = Number.POSITIVE_INFINITY }: Order) => until <= now;
-  const rankOf = (drain: Order) => (hasExpired(drain) ? 2 : before.has(orderKey(drain)) ? 0 : 1);
+  const toldKeys = new Set(told.map(orderKey));
+  function rankOf(drain: Order): number {
+    if (hasExpired(drain)) return 3;
+    if (toldKeys.has(orderKey(drain))) return 0;
+    return before.has(orderKey(drain)) ? 1 : 2;
+  }
   const ofRoutes = drains.filter(({ subject }) => subject !== EVERYTHING);
-  const ranked = [0, 1, 2].flatMap((rank) => ofRoutes.filter((drain) => rankOf(drain) === rank));
+  const ranked = [0, 1, 2, 3].flatMap((rank) => ofRoutes.filter((drain) => rankOf(drain) === rank));
   const message = `it has over ${limit} drains of routes; all of them drain, but the rest are not listed and get no Event`;
   return {
     listed: [...drains.filter(({ subject }) => subject === EVERYTHING), ...ranked.slice(0, limit)],

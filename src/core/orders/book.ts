@@ -34,6 +34,8 @@ export type BookContents = {
   readonly given: readonly Order[];
   readonly kept: readonly KeptOrder[];
   readonly localDrains: readonly Order[];
+  /** Those whose beginning has had its Event, and whose end has not. */
+  readonly told: readonly Order[];
   readonly announcements: readonly Announcement[];
   readonly faults: readonly OrderFault[];
 };
@@ -49,6 +51,7 @@ export class OrderBook implements OrderRecord, OrderExchange {
   readonly #listeners: (() => void)[] = [];
   #given: readonly OrderLine[] = [];
   #kept: readonly OrderLine[] = [];
+  #stored: Partial<BookContents> = {};
   #ownNotices: BookLines = new Map();
   #storedFaults: readonly OrderFault[] = [];
   /** Sorted by key. */
@@ -68,17 +71,16 @@ export class OrderBook implements OrderRecord, OrderExchange {
     this.#notices = new NoticeBoard(options.tag, options.clock.now());
   }
 
-  setStored({ given = [], kept = [], localDrains = [], announcements = [], faults = [] }: Partial<BookContents>): void {
+  setStored(stored: Partial<BookContents>): void {
+    const { given = [], kept = [] } = stored;
+    this.#stored = stored;
     this.#given = given.map(lineOf);
     this.#kept = kept.map(({ expired, ...order }) => {
       const line = lineOf(order);
       if (expired) this.#expired.add(line.text);
       return line;
     });
-    const announced = announcements.map((announcement) => ({ announcement, text: textOfOrder(announcement) }));
-    const { listed, unlisted } = limitLocalDrains(localDrains, this.#ownNotices, this.#options.clock.now());
-    this.#ownNotices = new Map([...listed.map(lineOf), ...announced].map((line) => [lineKey(line), line]));
-    this.#storedFaults = [...faults, ...unlisted];
+    this.#listOwnNotices();
     this.#settle(true);
   }
 
@@ -153,6 +155,15 @@ export class OrderBook implements OrderRecord, OrderExchange {
   close(): void {
     this.#closed = true;
     this.#cancelTimer?.();
+  }
+
+  /** A local drain that expires makes room for another, so this follows the time too. */
+  #listOwnNotices(): void {
+    const { localDrains = [], told = [], announcements = [], faults = [] } = this.#stored;
+    const announced = announcements.map((announcement) => ({ announcement, text: textOfOrder(announcement) }));
+    const { listed, unlisted } = limitLocalDrains(localDrains, told, this.#ownNotices, this.#options.clock.now());
+    this.#ownNotices = new Map([...listed.map(lineOf), ...announced].map((line) => [lineKey(line), line]));
+    this.#storedFaults = [...faults, ...unlisted];
   }
 
   #lacking(key: string, text: string): string[] {
@@ -257,6 +268,10 @@ export class OrderBook implements OrderRecord, OrderExchange {
     const next = times.reduce((first, time) => (time > now ? Math.min(first, time) : first), Number.POSITIVE_INFINITY);
     const waitMs = Math.min(Math.ceil(next - now), LONGEST_WAIT_MS);
     this.#cancelTimer?.();
-    this.#cancelTimer = Number.isFinite(next) ? this.#options.clock.after(waitMs, () => this.#settle()) : undefined;
+    const wake = () => {
+      this.#listOwnNotices();
+      this.#settle();
+    };
+    this.#cancelTimer = Number.isFinite(next) ? this.#options.clock.after(waitMs, wake) : undefined;
   }
 }

@@ -124,6 +124,23 @@ describe('of over 1,000 local drains', () => {
     expect(book.inForce().filter(({ subject }) => subject !== 'all')).toEqual(before);
   });
 
+  it('a restart lists the same ones, even if it reads the drains before what was told', () => {
+    const localDrains = [local('Ingress/a/first'), ...ofRoutes(1000)];
+    const told = open({ localDrains: ofRoutes(1000) }).inForce();
+    const restarted = open({ localDrains });
+    restarted.setStored({ localDrains, told });
+    expect(restarted.inForce()).toEqual(told);
+  });
+
+  it('one that expires makes room, though nothing is stored anew', () => {
+    const clock = new FakeClock();
+    const last = local('Ingress/z/last');
+    const book = open({ localDrains: [...ofRoutes(1000, { until: clock.now() + 1000 }), last] }, { clock });
+    expect(book.inForce()).not.toContainEqual(last);
+    clock.advance(1000);
+    expect([book.inForce(), reasons(book)]).toEqual([[last], []]);
+  });
+
   it('the expired take no place from one that is in force', () => {
     const last = local('Ingress/z/last');
     const book = open({ localDrains: [...ofRoutes(1000, { until: 0 }), last] });
