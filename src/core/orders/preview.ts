@@ -10,7 +10,7 @@ import {
   orderKey,
   type ShiftOrder,
 } from '../../model/order.ts';
-import { countHost, type HostTally, tallyOf } from '../../model/some-hosts.ts';
+import { type CountedHosts, countHost, tallyOf } from '../../model/some-hosts.ts';
 import type { ClusterStanding } from '../../model/standing.ts';
 import type { HostState, ReconcilerView } from '../../model/state.ts';
 import type { Weight } from '../../model/steering.ts';
@@ -38,12 +38,12 @@ export type Proposal = { readonly subject: string; readonly withdraw?: boolean |
 
 /** The API's OrderPreview, less what it says of the announcement. */
 export type Foresight = {
-  covered: HostTally;
+  covered: CountedHosts;
   longestTtl: number;
   members: string[];
-  moves: (HostTally & { from: string[]; to: string[] })[];
-  stranded: HostTally;
-  refused: (HostTally & { reason: string; message: string })[];
+  moves: (CountedHosts & { from: string[]; to: string[] })[];
+  stranded: CountedHosts;
+  refused: (CountedHosts & { reason: string; message: string })[];
   shares?: Record<string, number>;
 };
 
@@ -248,7 +248,7 @@ function losesFamily(before: Decision, after: Decision): boolean {
   return after.reason === 'Shifted' && addressesOf(before.answer).some((address) => !left.has(isIpv6(address)));
 }
 
-function entryOf<Fields>(entries: Map<string, HostTally & Fields>, key: string, fields: Fields): HostTally {
+function entryOf<Fields>(entries: Map<string, CountedHosts & Fields>, key: string, fields: Fields): CountedHosts {
   const entry = entries.get(key) ?? { ...fields, ...tallyOf([]) };
   entries.set(key, entry);
   return entry;
