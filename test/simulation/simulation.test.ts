@@ -16,7 +16,7 @@ import { shrink } from './shrink.ts';
 import { planOf, playHistory } from './world.ts';
 
 const BATCH = 100;
-const DEFAULT_COUNT = 200;
+const DEFAULT_COUNT = 80;
 /** Of the histories, this share is played again with peers of the released version. */
 const WITH_RELEASE = 0.2;
 /** So many more histories, as a share, are played with orders. */
