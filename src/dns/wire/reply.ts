@@ -374,7 +374,7 @@ function put16(buffer: Buffer, at: number, value: number): void {
   buffer[at + 1] = value;
 }
 
-/** Four bytes a turn is twice as quick (benchmark `dnssec`). Up to three land past the end, where nothing stands yet. */
+/** The `dnssec` benchmark needs four bytes a turn. Up to three land past the end, where nothing stands yet. */
 function copy(source: Uint8Array, start: number, end: number, target: Buffer, targetStart: number): void {
   for (let from = start, to = targetStart; from < end; from += 4, to += 4) {
     target[to] = source[from] ?? 0;
