@@ -3,6 +3,7 @@ import type { Cluster, Host } from '../../http/admin/api.ts';
 import type { OrderPreview } from '../../http/admin/orders-api.ts';
 import { messageOf } from '../../model/log.ts';
 import type { DrainOrder } from '../../model/order.ts';
+import { tallyOf } from '../../model/some-hosts.ts';
 import { type AdminClient, getAll } from '../admin-client.ts';
 import { checkMembers, coversNothing, isLocal, needOrders, object, previewOf } from '../orders/checks.ts';
 import { give, localDrains, signed } from '../orders/give.ts';
@@ -10,8 +11,6 @@ import { addOrderOptions, type OrderRequest, type OrderResult, runOrderCommand }
 import { drainedText, hostsText, subjectText, untilText } from '../orders/text.ts';
 import { drainQuery, FORCE_DRAINS, giveAnnounced, newAnnouncementId, strandedText } from './announce.ts';
 import { fetchRoute } from './route-name.ts';
-
-const MAX_NAMED = 10;
 
 export function define(command: Command): void {
   addOrderOptions(command)
@@ -92,7 +91,7 @@ async function lastEligible({ admin, route }: OrderRequest): Promise<string | un
   const alone = admin ? await hostsOnlyHere(admin) : [];
   const hosts = alone.filter(({ routes }) => !route || routes.includes(route.key)).map(({ host }) => host);
   if (hosts.length === 0) return undefined;
-  return `this is the last eligible cluster for ${hostsText({ count: hosts.length, hosts: hosts.slice(0, MAX_NAMED) })}`;
+  return `this is the last eligible cluster for ${hostsText(tallyOf(hosts))}`;
 }
 
 /** The hosts for which the controller's own cluster is the last eligible one. */
