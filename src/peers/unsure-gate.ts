@@ -1,7 +1,7 @@
 import type { Cancel, Clock } from '../model/time.ts';
 
-/** A host may be withdrawn before it is ever followed. */
-const LONGEST_WAIT_MS = 10_000;
+/** A host may be withdrawn before it is ever followed. A large snapshot may take longer, as long as it advances. */
+const LONGEST_PAUSE_MS = 10_000;
 
 /**
  * Passes on whether we are unsure. The snapshot that ends the doubt brings hosts that have no answer yet, and they would
@@ -22,7 +22,7 @@ export class UnsureGate {
   set(unsure: boolean, unfollowed: Iterable<string> = []): void {
     this.close();
     this.#awaited = new Set(unsure ? [] : unfollowed);
-    if (this.#awaited.size > 0) this.#cancel = this.#clock.after(LONGEST_WAIT_MS, () => this.set(false));
+    if (this.#awaited.size > 0) this.#sureAfter(LONGEST_PAUSE_MS);
     else if (unsure !== this.#reported) {
       this.#reported = unsure;
       this.#report(unsure);
@@ -30,14 +30,17 @@ export class UnsureGate {
   }
 
   followed(host: string): void {
-    if (!this.#awaited.delete(host) || this.#awaited.size > 0) return;
-    // Its answer is set later in the same turn.
-    this.close();
-    this.#cancel = this.#clock.after(0, () => this.set(false));
+    // The last one's answer is set later in the same turn.
+    if (this.#awaited.delete(host)) this.#sureAfter(this.#awaited.size > 0 ? LONGEST_PAUSE_MS : 0);
   }
 
   close(): void {
     this.#cancel?.();
     this.#awaited.clear();
+  }
+
+  #sureAfter(ms: number): void {
+    this.#cancel?.();
+    this.#cancel = this.#clock.after(ms, () => this.set(false));
   }
 }

@@ -21,9 +21,15 @@ it('is sure once every new host is followed', () => {
   expect(reported).toEqual([true, false]);
 });
 
-it('waits 10 s at most', () => {
-  const { clock, reported } = awaiting('a');
-  clock.advance(10_000);
+it('gives up after 10 s in which no host was followed', () => {
+  const { clock, gate, reported } = awaiting('a', 'b', 'c');
+  for (const host of ['a', 'b']) {
+    clock.advance(9000);
+    gate.followed(host);
+  }
+  clock.advance(9000);
+  expect(reported).toEqual([true]);
+  clock.advance(1000);
   expect(reported).toEqual([true, false]);
 });
 

@@ -48,6 +48,35 @@ it("knows the peer's hosts by the time it is sure, once the peer lists us", () =
   expect(eu.sees('us', HOST).policy).toEqual(POLICY);
 });
 
+it.each([1000, 9000, 60_000])('stays unsure while the peer that refused us is away for %i ms to restart', (awayMs) => {
+  const stage = new Stage();
+  stage.start('us', []);
+  const eu = stage.start('eu', ['us']);
+  stage.clock.advance(20_000);
+  stage.network.remove('us');
+  stage.clock.advance(awayMs);
+  const us = stage.start('us', ['eu'], { open: false });
+  us.announce(UP);
+  stage.clock.advance(30_000);
+  expect(eu.unsure).toEqual([true]);
+  us.fleet.open();
+  expect(secondsUnsure(stage, eu)).toBeLessThanOrEqual(1);
+  expect(eu.sees('us', HOST).policy).toEqual(POLICY);
+});
+
+it.each([
+  ['never returns', 280, () => {}],
+  ['returns with no key', 10, (stage) => stage.start('us', ['eu'], { linked: false })],
+])('after 20 s of refusals by a peer that %s, is unsure for %i s more', (_, seconds, startPeer) => {
+  const stage = new Stage();
+  stage.start('us', []);
+  const eu = stage.start('eu', ['us']);
+  stage.clock.advance(20_000);
+  stage.network.remove('us');
+  startPeer(stage);
+  expect(secondsUnsure(stage, eu)).toBeCloseTo(seconds, -0.7);
+});
+
 it('is sure when a relay names the hosts of the peer that refuses us', () => {
   const stage = new Stage();
   stage.start('us', ['za']);
