@@ -1,10 +1,10 @@
-// Replaces the compiled command and the responder's thread with bundles. Node spends half of a start on finding and
-// linking several hundred small modules; the start times in bench/large.ts include that. The library stays as compiled.
+// Replaces each compiled program with a bundle. Node spends half of a start on finding and linking several hundred
+// small modules; the start times in bench/large.ts include that. The library stays as compiled.
 import { readFile } from 'node:fs/promises';
 import { posix, relative, sep } from 'node:path';
 import { build } from 'esbuild';
 
-const ENTRY_POINTS = ['dist/cli/main.js', 'dist/dns/server/worker.js'];
+const ENTRY_POINTS = ['dist/cli/main.js', 'dist/dns/server/worker.js', 'dist/kube/api/kubeconfig-reader.js'];
 
 export async function bundle() {
   for (const entryPoint of ENTRY_POINTS) {
@@ -23,7 +23,7 @@ export async function bundle() {
   }
 }
 
-/** zod is the exception: it has a hundred modules, and we use few of them. */
+/** zod is the exception: it has a hundred modules, and we use few of them. Any use of `z.core` as a value brings all. */
 const packagesApart = {
   name: 'packages-apart',
   setup({ onResolve }) {

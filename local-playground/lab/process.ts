@@ -7,7 +7,7 @@ export type ProcessOptions = {
   readonly name: string;
   readonly command: string;
   readonly args: readonly string[];
-  /** The whole environment, but for PATH: the user's KUBECONFIG or proxy must not leak in. */
+  /** The whole environment, but for INHERITED: the user's KUBECONFIG or proxy must not leak in. */
   readonly env?: Readonly<Record<string, string | undefined>>;
   /** `start` returns once this is true. */
   readonly isReady?: () => Promise<boolean>;
@@ -16,6 +16,8 @@ export type ProcessOptions = {
 
 export type Exit = { readonly code: number | null; readonly signal: NodeJS.Signals | null };
 
+/** The tests set Go's two, to save CPU. */
+const INHERITED = ['PATH', 'GOGC', 'GOMAXPROCS'];
 const KEPT_OUTPUT_CHARACTERS = 1_000_000;
 const START_TIMEOUT_MS = 110_000;
 const STOP_TIMEOUT_MS = 20_000;
@@ -75,7 +77,7 @@ export class LabProcess {
     const commandLine = setpriv === undefined ? args : ['--pdeathsig', 'KILL', command, ...args];
     // Detached, so that Ctrl-C reaches us alone and we choose the order of stopping.
     const child = spawn(setpriv ?? command, commandLine, {
-      env: { PATH: process.env.PATH, ...env },
+      env: { ...Object.fromEntries(INHERITED.map((name) => [name, process.env[name]])), ...env },
       stdio: ['ignore', 'pipe', 'pipe'],
       detached: true,
     });

@@ -1,6 +1,7 @@
 // A kind's schema lists the fields that are read. It gives the type, drops the other fields, and refuses an object
 // from a file that the API server would have refused.
 import * as z from 'zod/mini';
+import { toDotPath } from 'zod/v4/core';
 import { exposedAnnotations } from '../model/annotations.ts';
 import { type AnnotationFilter, trimMetadataKeeping } from '../model/kinds/trim.ts';
 import type { KubeObject, ObjectMeta } from '../model/object.ts';
@@ -60,5 +61,5 @@ export function readFields<Schema extends z.ZodMiniType>(schema: Schema, value: 
   const [issue] = result.error.issues;
   const wanted =
     issue?.code === 'invalid_type' ? `must be a ${TYPE_WORDS[issue.expected] ?? issue.expected}` : 'is not valid';
-  throw new Error(`${z.core.toDotPath(issue?.path ?? [])} ${wanted}`);
+  throw new Error(`${toDotPath(issue?.path ?? [])} ${wanted}`);
 }

@@ -1,6 +1,6 @@
 // What `plan` finds beyond the reconciler's problems: faults that a controller never sees, or passes over in silence.
 
-import * as z from 'zod/mini';
+import { toDotPath } from 'zod/v4/core';
 import { unknownKeys, userAnnotations } from '../../core/policy/parse.ts';
 import { StaticIndex } from '../../dns/static/index.ts';
 import type { Admitted } from '../../kube/manifests/admit.ts';
@@ -37,7 +37,7 @@ export function quotedNumbers(placed: PlacedObject): FileProblem[] {
       if (typeof value === 'object')
         visit(value, [...path, isList ? Number(key) : key], isList ? numbers : NUMBERS.get(key));
       if (typeof value !== 'string' || !numbers?.includes(key)) continue;
-      const field = z.core.toDotPath([...path, key]);
+      const field = toDotPath([...path, key]);
       problems.push({ ...manifestProblem('InvalidObject.number', { field, text: quote(value) }), ...placed });
     }
   };
