@@ -12,25 +12,37 @@ const APART = [
 ];
 /** Their peers give up within seconds, so a starved controller would look dead. They run last, two at a time. */
 const TIMED = ['test/e2e/{faults,state}.test.ts'];
-const LIMITS = { testTimeout: 120_000, hookTimeout: 120_000 };
+/**
+ * The suite is bound by CPU, and starts a thousand short-lived programs. By default a quarter of their time goes on
+ * optimising code that will not run for long, or on Go's collector and idle threads. Hot code is still optimised.
+ */
+const LATER_JIT = process.versions.node.startsWith('20.')
+  ? '--interrupt-budget=2000000'
+  : '--invocation-count-for-turbofan=30000';
+const COMMON = {
+  testTimeout: 120_000,
+  hookTimeout: 120_000,
+  execArgv: [LATER_JIT],
+  env: { LAB_NODE_FLAG: LATER_JIT, GOGC: '300', GOMAXPROCS: '1' },
+};
 
 export default defineConfig({
   test: {
     // More than CI's two cores, because the tests of real processes spend much of their time waiting.
-    maxWorkers: 4,
+    maxWorkers: 3,
     sequence: { sequencer: LongestFirst },
     projects: [
       {
         test: {
-          ...LIMITS,
+          ...COMMON,
           name: 'shared',
           include: ['test/**/*.test.ts'],
           exclude: [...APART, ...TIMED],
           isolate: false,
         },
       },
-      { test: { ...LIMITS, name: 'apart', include: APART } },
-      { test: { ...LIMITS, name: 'timed', include: TIMED, maxWorkers: 2, sequence: { groupOrder: 1 } } },
+      { test: { ...COMMON, name: 'apart', include: APART } },
+      { test: { ...COMMON, name: 'timed', include: TIMED, maxWorkers: 2, sequence: { groupOrder: 1 } } },
     ],
   },
 });

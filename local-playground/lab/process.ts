@@ -16,8 +16,8 @@ export type ProcessOptions = {
 
 export type Exit = { readonly code: number | null; readonly signal: NodeJS.Signals | null };
 
-/** The tests set Go's two, to save CPU. */
-const INHERITED = ['PATH', 'GOGC', 'GOMAXPROCS'];
+/** The tests set all but PATH, to save CPU. */
+const INHERITED = ['PATH', 'GOGC', 'GOMAXPROCS', 'LAB_NODE_FLAG'];
 const KEPT_OUTPUT_CHARACTERS = 1_000_000;
 const START_TIMEOUT_MS = 110_000;
 const STOP_TIMEOUT_MS = 20_000;
@@ -71,7 +71,9 @@ export class LabProcess {
   /** Starts the process without waiting for it to be ready. */
   spawn(): void {
     if (this.running) return;
-    const { command, args, env, logFile } = this.#options;
+    const { command, env, logFile } = this.#options;
+    const flag = command === process.execPath && process.env.LAB_NODE_FLAG;
+    const args = flag ? [flag, ...this.#options.args] : this.#options.args;
     // Where setpriv exists, the kernel ends the child even when we are killed outright.
     const setpriv = findProgram('setpriv');
     const commandLine = setpriv === undefined ? args : ['--pdeathsig', 'KILL', command, ...args];
