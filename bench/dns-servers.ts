@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { IMAGE_ALLOCATOR, NODE_FLAGS } from '../local-playground/lab/controller.ts';
 import { dig } from '../local-playground/lab/dns.ts';
 import type { Lab } from '../local-playground/lab/lab.ts';
 import { freePort } from '../local-playground/lab/ports.ts';
@@ -33,7 +34,8 @@ export async function startOurs(lab: Lab, kind: HostKind | 'echo', hosts = 0, op
     join(REPOSITORY, 'bench/dns-subject.ts'),
     JSON.stringify({ port, kind, hosts, database, transport, threads, signed, dist }),
   ];
-  return start(lab, 'gslb-lite', port, [process.execPath, '--import', import.meta.resolve('tsx'), ...subject], cores);
+  const command = [process.execPath, ...NODE_FLAGS, '--import', import.meta.resolve('tsx'), ...subject];
+  return start(lab, 'gslb-lite', port, command, cores, IMAGE_ALLOCATOR);
 }
 
 const coreDns = () => process.env.COREDNS || program('coredns');
@@ -92,9 +94,10 @@ async function start(
   port: number,
   command: readonly string[],
   cores = SERVER_CORE,
+  env: Readonly<Record<string, string>> = {},
 ): Promise<Server> {
   const isReady = async () => (await dig(port, hostName(0), { timeoutMs: 200 })).rcode === 'NOERROR';
-  const pinned = new LabProcess({ name, command: program('taskset'), args: ['-c', cores, ...command], isReady });
+  const pinned = new LabProcess({ name, command: program('taskset'), args: ['-c', cores, ...command], env, isReady });
   return { port, process: await lab.own(pinned).start() };
 }
 

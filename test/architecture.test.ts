@@ -11,7 +11,7 @@ const read = (path) => readFileSync(join(REPOSITORY, path), 'utf8');
 const LAYERS = [...read('docs/architecture.md').matchAll(/^\| `src\/([\w-]+)` \|.*\| (.*) \|$/gm)].map(
   ([, folder, io]) => ({ folder, pure: io === 'none' }),
 );
-const PURE_PACKAGES = ['node:util', 'node:crypto', 'zod/mini', 'ipaddr.js', 'fastest-levenshtein'];
+const PURE_PACKAGES = ['node:util', 'node:crypto', 'zod/mini', 'zod/v4/core', 'ipaddr.js', 'fastest-levenshtein'];
 const EFFECTS =
   /\b(process\.|console\.|Date\.now|new Date\(\)|Math\.random|performance\.|setTimeout|setInterval|setImmediate|fetch\(|await )/;
 

@@ -5,6 +5,7 @@ import { toDotPath } from 'zod/v4/core';
 import { exposedAnnotations } from '../model/annotations.ts';
 import { type AnnotationFilter, trimMetadataKeeping } from '../model/kinds/trim.ts';
 import type { KubeObject, ObjectMeta } from '../model/object.ts';
+import { compiled } from '../model/schemas.ts';
 
 export const optionalText = z.optional(z.string());
 export const optionalNumber = z.optional(z.number());
@@ -56,7 +57,7 @@ const TYPE_WORDS: Readonly<Record<string, string>> = { array: 'list', object: 'm
 
 /** Throws an error that names the first field at fault. */
 export function readFields<Schema extends z.ZodMiniType>(schema: Schema, value: unknown): z.infer<Schema> {
-  const result = schema.safeParse(value);
+  const result = compiled(schema).safeParse(value);
   if (result.success) return result.data;
   const [issue] = result.error.issues;
   const wanted =

@@ -79,9 +79,12 @@ export function sameJson(a: unknown, b: unknown, ignored?: string): boolean {
   }
   let fields = 0;
   for (const key in a) {
-    if (!Object.hasOwn(b, key)) return false;
-    if (key !== ignored && !sameJson(a[key as keyof typeof a], b[key as keyof typeof b], ignored)) return false;
+    const ours: unknown = a[key as keyof typeof a];
+    const theirs: unknown = b[key as keyof typeof b];
     fields++;
+    if (ours === theirs && ours !== undefined) continue;
+    if (!Object.hasOwn(b, key) || (key !== ignored && !sameJson(ours, theirs, ignored))) return false;
   }
-  return fields === Object.keys(b).length;
+  for (const _ in b) fields--;
+  return fields === 0;
 }

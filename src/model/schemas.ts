@@ -20,6 +20,14 @@ export function parseJson(text: string): unknown {
   }
 }
 
+const compiledSchemas = new WeakMap<z.ZodMiniType, z.ZodMiniType>();
+
+/** The same schema as generated code, for what is read once for each host. The `fleet` benchmark needs it. */
+export function compiled<Schema extends z.ZodMiniType>(schema: Schema): Schema {
+  if (!compiledSchemas.has(schema)) compiledSchemas.set(schema, z.compile(schema));
+  return compiledSchemas.get(schema) as Schema;
+}
+
 /** Wider than an annotation may be, since a later release may widen that. */
 export const listOfTags = <Item extends z.ZodMiniType>(item: Item) => z.array(item).check(z.maxLength(1000));
 

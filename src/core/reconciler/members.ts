@@ -1,14 +1,19 @@
 // A host's list of members.
-import { compareText } from '../../model/collections.ts';
 import type { HostMemory } from '../../model/memory.ts';
 import type { ClusterStanding } from '../../model/standing.ts';
 import type { HostState } from '../../model/state.ts';
 
+/** `members` are sorted by tag, and so is the result. */
 export function joined(
   members: readonly ClusterStanding[],
   more: readonly ClusterStanding[],
 ): readonly ClusterStanding[] {
-  return more.length === 0 ? members : members.concat(more).sort((a, b) => compareText(a.tag, b.tag));
+  return more.reduce(withMember, members);
+}
+
+function withMember(members: readonly ClusterStanding[], member: ClusterStanding): readonly ClusterStanding[] {
+  const at = members.findIndex(({ tag }) => tag > member.tag);
+  return members.toSpliced(at < 0 ? members.length : at, 0, member);
 }
 
 /** A peer that has not been heard since a restart has no addresses, and the clients of a `stop` rule still need them. */

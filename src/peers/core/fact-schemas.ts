@@ -4,7 +4,7 @@
 import * as z from 'zod/mini';
 import { ORDER_LIMITS } from '../../model/order.ts';
 import type { Policy } from '../../model/policy.ts';
-import { tagSchema } from '../../model/schemas.ts';
+import { compiled, tagSchema } from '../../model/schemas.ts';
 import {
   MAX_DETAIL_LENGTH,
   STANDING_REASONS,
@@ -35,7 +35,7 @@ const standingSchema = z
 
 /** Undefined when it is not valid. A reason that we do not know is kept in the detail. */
 export function readStanding(json: unknown): Standing | undefined {
-  const told = standingSchema.safeParse(json).data;
+  const told = compiled(standingSchema).safeParse(json).data;
   if (!told) return undefined;
   const known = REASONS.find((reason) => reason === told.reason);
   const detail = known ? told.detail : [told.reason, told.detail].filter(Boolean).join(': ');

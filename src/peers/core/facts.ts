@@ -44,6 +44,7 @@ export function samePolicy(a: Policy | undefined, b: Policy | undefined): boolea
 }
 
 export function sameClusterStanding(a: ClusterStanding, b: ClusterStanding): boolean {
+  if (a === b) return true;
   const sameWay = a.heard === b.heard && a.via === b.via && sameJson(a.holds, b.holds);
   return sameWay && sameStanding(a.standing, b.standing) && samePolicy(a.policy, b.policy);
 }

@@ -52,6 +52,8 @@ export class Ledger {
   #feed: Feed | undefined;
   /** What holds for a host that the peer has not spoken of. */
   #unmentioned: ClusterStanding;
+  /** Most hosts of a batch are alike, and share it. The `fleet` benchmark needs that. */
+  #lastTold: ClusterStanding;
   #hearing: Hearing = { state: 'pending', forHosts: 'pending' };
   #heardAt = 0;
   #cancelSweep: Cancel | undefined;
@@ -61,7 +63,7 @@ export class Ledger {
 
   constructor(options: LedgerOptions) {
     this.#options = options;
-    this.#unmentioned = { tag: options.tag, standing: NOT_HEARD, heard: 'pending' };
+    this.#unmentioned = this.#lastTold = { tag: options.tag, standing: NOT_HEARD, heard: 'pending' };
     const entries = this.#entries;
     this.polled = {
       complete: false,
@@ -241,15 +243,11 @@ export class Ledger {
     const since = entry.disputedSince ?? clock.now();
     const due = waitMs === 0 || since + waitMs <= clock.now();
     const { standing, holds } = entry.told;
-    const told = {
-      tag,
-      standing: due ? said : standing,
-      heard: origin.heard,
-      via: origin.via,
-      policy,
-      ...(holds && { holds }),
-    };
-    if (!sameClusterStanding(told, entry.told)) entry.told = told;
+    const told = { tag, standing: due ? said : standing, heard: origin.heard, via: origin.via, policy };
+    const whole = holds ? { ...told, holds } : told;
+    if (whole.standing !== this.#lastTold.standing || !sameClusterStanding(whole, this.#lastTold))
+      this.#lastTold = whole;
+    if (!sameClusterStanding(this.#lastTold, entry.told)) entry.told = this.#lastTold;
     entry.disputedSince = due ? undefined : since;
     endSilence(entry);
     return due ? Infinity : since + waitMs;

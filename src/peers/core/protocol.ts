@@ -10,7 +10,7 @@
 //
 // A frame that breaks the protocol ends the connection. A Policy or Standing that is not valid affects only its hosts.
 import * as z from 'zod/mini';
-import { parseJson, tagSchema as tag } from '../../model/schemas.ts';
+import { compiled, parseJson, tagSchema as tag } from '../../model/schemas.ts';
 
 export const PROTOCOL_VERSION = 2;
 /** The listener picks the highest that both sides speak. */
@@ -146,7 +146,7 @@ export const decodeNotice = (text: string) => decode(notice, text);
 function decode<Frame>(schema: z.ZodMiniType<Frame>, text: string): Frame | undefined {
   const json = parseJson(text);
   if (json === undefined) throw new ProtocolError('a frame is not JSON');
-  const result = schema.safeParse(json);
+  const result = compiled(schema).safeParse(json);
   if (result.success) return result.data;
   const where = result.error.issues[0]?.path.join('.');
   if (where === 'type' && anyFrame.safeParse(json).success) return undefined;
