@@ -32,7 +32,8 @@ ENV MALLOC_ARENA_MAX=1 MALLOC_MMAP_THRESHOLD_=131072
 # A number, so that the kubelet can check runAsNonRoot.
 USER 65532:65532
 EXPOSE 5353/udp 5353/tcp 5380/tcp 8080/tcp
-# Without the first flag, Node 24 collects no young garbage while it marks, which is up to 40 MB in a drain of 10,000
-# routes. Without the second, its costliest compiler competes with a change to every host, in the `orders` benchmark.
-ENTRYPOINT ["/nodejs/bin/node", "--no-separate-gc-phases", "--invocation-count-for-turbofan=20000", "/app/dist/cli/main.js"]
+# Without the first flag, Node 24 collects no young garbage while it marks: up to 40 MB in a drain of 10,000 routes.
+# Without the second, its costliest compiler competes with a change to every host, in the `orders` benchmark.
+# Without the third, four compilers work at once, and leave up to 10 MB for each DNS thread, in `dns-threads`.
+ENTRYPOINT ["/nodejs/bin/node", "--no-separate-gc-phases", "--invocation-count-for-turbofan=20000", "--v8-pool-size=1", "/app/dist/cli/main.js"]
 CMD ["run"]

@@ -7,7 +7,11 @@ import { REPOSITORY } from './programs.ts';
 export const CLI = join(REPOSITORY, 'dist/cli/main.js');
 /** As the Dockerfile sets them. */
 export const IMAGE_ALLOCATOR = { MALLOC_ARENA_MAX: '1', MALLOC_MMAP_THRESHOLD_: '131072' };
-export const IMAGE_NODE_FLAGS = ['--no-separate-gc-phases', '--invocation-count-for-turbofan=20000'];
+export const IMAGE_NODE_FLAGS = [
+  '--no-separate-gc-phases',
+  '--invocation-count-for-turbofan=20000',
+  '--v8-pool-size=1',
+];
 /** Other versions of Node have no need of them, or refuse them. */
 export const NODE_FLAGS = process.versions.node.startsWith('24.') ? IMAGE_NODE_FLAGS : [];
 
