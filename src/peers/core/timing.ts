@@ -39,7 +39,7 @@ export const TIMING = {
   secondOpinions: 5,
   secondOpinionMs: 1000,
   redial: { firstMs: 100, maxMs: 2000 },
-  /** A polled peer may still be refusing us for several redials: attempts at its other addresses may come between. */
+  /** A polled peer may still be refusing us, or starting, for several redials: attempts at its other addresses may come between. */
   refusalMs: 10_000,
   /** A peer that is heard in another way has several redials to link, before its release counts as unknown. */
   firstLinkMs: 10_000,

@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { Doubt } from '../../../src/peers/core/doubt.ts';
 import { HOST, POLICY, UP } from '../facts.ts';
 import { Stage } from './stage.ts';
 
@@ -75,6 +76,31 @@ it.each([
   stage.network.remove('us');
   startPeer(stage);
   expect(secondsUnsure(stage, eu)).toBeCloseTo(seconds, -0.7);
+});
+
+/** The seconds in which a peer that answers polls is in doubt, while most dials go to addresses that are down. */
+function secondsInDoubt(hear) {
+  const link = { refusedAt: -Infinity, startingAt: -Infinity, failedSince: () => true };
+  const doubt = new Doubt(link, 0);
+  return [...Array(1000).keys()].filter((second) => {
+    hear(link, second);
+    doubt.review(second * 1000, false);
+    return doubt.unsure;
+  });
+}
+
+it('is sure 300 s after the first refusal, however far apart the others come', () => {
+  const seconds = secondsInDoubt((link, second) => {
+    if (second % 20 === 0) link.refusedAt = second * 1000;
+  });
+  expect([seconds[0], seconds.at(-1)]).toEqual([0, 289]);
+});
+
+it('stays unsure while one replica is starting and another is down', () => {
+  const seconds = secondsInDoubt((link, second) => {
+    if (second % 5 === 0 && second <= 60) link.startingAt = second * 1000;
+  });
+  expect(seconds).toEqual([...Array(70).keys()]);
 });
 
 it('is sure when a relay names the hosts of the peer that refuses us', () => {
