@@ -25,20 +25,19 @@ export function serveAnswers(
   view.subscribe((event) => {
     if (event.type !== 'host') return;
     const { host, before, after } = event;
-    const update = (name: string, entryOf: (state: HostState | undefined) => ServedAnswer | undefined): void => {
-      const entry = entryOf(after);
-      const earlier = entryOf(before);
-      if (earlier?.ttl !== entry?.ttl || !sameAnswer(earlier?.answer, entry?.answer)) responder.set(name, entry);
-    };
     quorum?.choose(host, choiceOf(after));
     if (after?.policy.quorum) {
       fenced.set(host, after);
       serveFenced(host);
-    } else if (fenced.delete(host)) responder.set(host, decided(after));
-    else update(host, decided);
+    } else if (fenced.delete(host) || differ(before?.decision, after?.decision)) responder.set(host, decided(after));
     const held = after?.local ? after : before?.local ? before : undefined;
-    if (held) update(localTargetsName(host, held.zone), localTargets);
+    const targets = localTargets(after);
+    if (held && differ(localTargets(before), targets)) responder.set(localTargetsName(host, held.zone), targets);
   });
+}
+
+function differ(a: ServedAnswer | undefined, b: ServedAnswer | undefined): boolean {
+  return a?.ttl !== b?.ttl || !sameAnswer(a?.answer, b?.answer);
 }
 
 function decided(state: HostState | undefined): ServedAnswer | undefined {

@@ -8,6 +8,7 @@ import { isMainThread } from 'node:worker_threads';
 
 /** Of each half of the young generation. It grows by doubling, so it usually stops at 8 MB. */
 const ENOUGH_YOUNG_BYTES = 6 * 2 ** 20;
+const BUSY_POLL_MS = 50;
 
 /**
  * Left alone on a machine with room, V8 grows the old generation to four times what is live, and the young to 48 MB, or
@@ -32,6 +33,26 @@ export function letYoungHeapGrow(): void {
     if (wanted !== growing) setFlagsFromString(`--semi-space-growth-factor=${wanted ? 2 : 1}`);
     growing = wanted;
   }).observe({ entryTypes: ['gc'] });
+}
+
+/**
+ * V8 starts a full collection well before the old generation's limit, so most changes to every host would set one off.
+ * It would free little, since the states before the change are still to be logged. While `isBusy`, it waits for the
+ * limit itself. Gives a function to call whenever that may have begun. The `orders` benchmark needs this.
+ */
+export function postponeCollections(isBusy: () => boolean): () => void {
+  let watch: NodeJS.Timeout | undefined;
+  function resume(): void {
+    if (isBusy()) return;
+    setFlagsFromString('--incremental-marking-hard-trigger=0');
+    clearInterval(watch);
+    watch = undefined;
+  }
+  return () => {
+    if (watch || !isBusy()) return;
+    setFlagsFromString('--incremental-marking-hard-trigger=95');
+    watch = setInterval(resume, BUSY_POLL_MS).unref();
+  };
 }
 
 function youngBytes(): number {

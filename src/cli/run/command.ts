@@ -1,6 +1,12 @@
 import type { Command } from 'commander';
 import type { ControllerOptions } from '../../controller/controller.ts';
-import { demoteMainThread, keepHeapSmall, killProcess, letYoungHeapGrow } from '../../runtime/process.ts';
+import {
+  demoteMainThread,
+  keepHeapSmall,
+  killProcess,
+  letYoungHeapGrow,
+  postponeCollections,
+} from '../../runtime/process.ts';
 import { INTERRUPTS, untilInterrupted } from '../interrupt.ts';
 import { addKubeOptions, kubeOptionsFrom } from '../kube-options.ts';
 import { addSettingOptions, settingsFrom } from '../settings-options.ts';
@@ -32,7 +38,11 @@ async function run(options: ControllerOptions): Promise<void> {
   const controller = await launch(options, { ownsProcess: true });
   keepHeapSmall();
   if (controller.dnsAddresses.length > 0) demoteMainThread();
-  void controller.ready.then(letYoungHeapGrow);
+  void controller.ready.then(() => {
+    const { view } = controller;
+    letYoungHeapGrow();
+    view.subscribe(postponeCollections(() => view.inBurst));
+  });
   await controller.stopped;
 }
 

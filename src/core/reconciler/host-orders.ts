@@ -1,4 +1,4 @@
-import type { DrainOrder, Order, ShiftOrder, Subject } from '../../model/order.ts';
+import { type DrainOrder, EVERYTHING, type Order, type ShiftOrder, type Subject } from '../../model/order.ts';
 import type { Policy } from '../../model/policy.ts';
 import type { ClusterStanding, Standing } from '../../model/standing.ts';
 import type { HostState } from '../../model/state.ts';
@@ -17,7 +17,6 @@ import {
 import type { Shifting } from './decision.ts';
 import type { ReconcilerOptions } from './options.ts';
 
-const UNCOVERED: Cover = [];
 /** A timer cannot wait for much more than 24 days. */
 const LONGEST_WAIT_MS = 3_600_000;
 /** By then a linked peer has said that its drain is over. */
@@ -31,6 +30,8 @@ export class HostOrders {
   /** With how far each ramp has come. */
   #inForce = new Map<Order, number | undefined>();
   #index: OrderIndex = new Map();
+  /** Set while no order names less than everything, so that no host's subjects are needed. */
+  #coverOfAll: Cover | undefined;
   #cancelStep: Cancel | undefined;
   readonly #cancelLater = new Set<Cancel>();
   #stopped = false;
@@ -44,7 +45,7 @@ export class HostOrders {
   }
 
   coverOf(host: Coverable): Cover {
-    return this.#index.size === 0 ? UNCOVERED : covering(this.#index, host);
+    return this.#coverOfAll ?? covering(this.#index, host);
   }
 
   shiftingOf(cover: Cover, policy: Policy): Shifting | undefined {
@@ -54,14 +55,14 @@ export class HostOrders {
 
   /** Our Standing, with the subjects that peers can learn only from us. */
   withSubjects(standing: Standing, routes: readonly string[]): Standing {
-    if (this.#index.size === 0) return standing;
+    if (this.#coverOfAll) return standing;
     const subjects = subjectsToTell(this.#index, routes);
     return subjects.length === 0 ? standing : { ...standing, subjects };
   }
 
   /** Only the link carries subjects, so a peer's last word on them stands until it is back or their orders end. */
   withLastSubjects(peers: readonly ClusterStanding[], before: HostState | undefined): readonly ClusterStanding[] {
-    if (this.#index.size === 0 || !before?.clusters.some(({ standing }) => standing.subjects)) return peers;
+    if (this.#coverOfAll || !before?.clusters.some(({ standing }) => standing.subjects)) return peers;
     return peers.map((peer) => {
       if (peer.heard === 'link' || peer.heard === 'relay' || peer.standing.subjects) return peer;
       const last = before.clusters.find(({ tag }) => tag === peer.tag)?.standing.subjects;
@@ -100,6 +101,7 @@ export class HostOrders {
     }
     const ended = [...before.keys()].filter((order) => !this.#inForce.has(order));
     this.#index = indexOrders(inForce);
+    this.#coverOfAll = inForce.every(({ subject }) => subject === EVERYTHING) ? [...this.#index.values()] : undefined;
     this.#cancelStep?.();
     const wait = Math.min(LONGEST_WAIT_MS, Math.max(1, next - now));
     this.#cancelStep = Number.isFinite(next) ? clock.after(wait, () => this.#refresh()) : undefined;
@@ -134,9 +136,9 @@ export class HostOrders {
       for (const host of hosts) if (this.#states.has(host)) this.#wake(host);
       return;
     }
-    for (const state of this.#states.values()) {
-      if (isDue(state) && subjectsOf(state).some((subject) => subjects.has(subject))) this.#wake(state.host);
-    }
+    const isCovered = (state: HostState) =>
+      subjects.has(EVERYTHING) || subjectsOf(state).some((one) => subjects.has(one));
+    for (const state of this.#states.values()) if (isDue(state) && isCovered(state)) this.#wake(state.host);
   }
 }
 

@@ -1,4 +1,4 @@
-import { sameJson } from '../../model/collections.ts';
+import { sameJson, sameList } from '../../model/collections.ts';
 import type { HostMemory } from '../../model/memory.ts';
 import { zoneOf } from '../../model/names.ts';
 import type { Policy } from '../../model/policy.ts';
@@ -141,9 +141,10 @@ export class HostTable {
       this.#orders.withLastSubjects(followed, before),
       memory?.lastKnown ?? unheardIn(before),
     );
-    const externals = this.externals.of(host, policy, namespaceOf(routes[0]?.key) ?? '', heard, memory);
+    const externals = this.externals.of(host, policy, routes[0]?.object.metadata.namespace ?? '', heard, memory);
     const elsewhere = joined(this.#orders.withoutOldDrains(heard), externals.members);
-    const keys = routes.map(({ key }) => key);
+    const named = routes.map(({ key }) => key);
+    const keys = before && sameList(before.routes, named) ? before.routes : named;
     const cover = this.#orders.coverOf({ host, policy, routes: keys, clusters: heard });
     const healthy = withReady(combine([first, ...others]), policy, judged, before?.local?.ready ?? memory?.ready);
     const serving = servingOf(judged);

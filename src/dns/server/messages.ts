@@ -32,8 +32,8 @@ export type WorkerData = {
 export type ThreadCommand =
   /** The answer's rules are left out, and `map` is their number. */
   | { readonly type: 'set'; readonly name: string; readonly entry: ServedAnswer | undefined; readonly map?: number }
-  /** The same entry as the last that was set. */
-  | { readonly type: 'again'; readonly name: string }
+  /** The same entry as the last that was set with an answer of this type. */
+  | { readonly type: 'again'; readonly name: string; readonly of: ServedAnswer['answer']['type'] }
   /** A geo-map is sent once, however many hosts use it. With no rules: no later command will name it. */
   | { readonly type: 'map'; readonly map: number; readonly rules?: readonly GeoRule[] }
   | { readonly type: 'static'; readonly name: string; readonly records: readonly StaticRecord[] | undefined }

@@ -1,5 +1,6 @@
 // The controller's handle on the name server, which runs in threads of its own so that reconciling never delays it.
 import type { HostPort } from '../../model/addresses.ts';
+import type { Answer } from '../../model/decision.ts';
 import type { Phase } from '../../model/state.ts';
 import type { GeoRule } from '../../model/steering.ts';
 import { monotonicMs, systemClock } from '../../runtime/clock.ts';
@@ -8,7 +9,7 @@ import type { DnsStats, HostTally } from './counters.ts';
 import type { Listening, ThreadCommand } from './messages.ts';
 import { ResponderThreads, type ThreadsOptions } from './threads.ts';
 import type { DnsTotals } from './totals.ts';
-import { rulesOf, type ServedAnswer, type StaticRecord } from './zone/records.ts';
+import { rulesOf, type ServedAnswer, type StaticRecord, sameAnswer } from './zone/records.ts';
 
 export type { DnsStats, ServedAnswer, StaticRecord };
 
@@ -38,8 +39,8 @@ export class Responder {
   readonly #maps = new WeakMap<readonly GeoRule[], number>();
   readonly #unusedMaps = new FinalizationRegistry<number>((map) => this.#tell({ type: 'map', map }));
   #mapsSent = 0;
-  /** When many hosts change at once, most share one. */
-  #lastEntry: ServedAnswer | undefined;
+  /** When many hosts change at once, most share one, and their `localtargets-` names another. */
+  readonly #lastEntries = new Map<Answer['type'], ServedAnswer>();
 
   constructor(options: ResponderOptions) {
     this.#threads = new ResponderThreads(options);
@@ -53,12 +54,13 @@ export class Responder {
 
   /** For hosts, wildcards and `localtargets-` names alike. Undefined removes the name. */
   set = (name: string, entry: ServedAnswer | undefined) => {
-    const last = this.#lastEntry;
-    this.#lastEntry = entry ?? last;
-    if (entry && entry.answer === last?.answer && entry.ttl === last.ttl && entry.lease === last.lease)
-      return this.#tell({ type: 'again', name });
-    const rules = rulesOf(entry?.answer);
-    if (!rules || entry?.answer.type !== 'steered') return this.#tell({ type: 'set', name, entry });
+    if (!entry) return this.#tell({ type: 'set', name, entry });
+    const last = this.#lastEntries.get(entry.answer.type);
+    if (entry.ttl === last?.ttl && entry.lease === last.lease && sameAnswer(entry.answer, last.answer))
+      return this.#tell({ type: 'again', name, of: entry.answer.type });
+    this.#lastEntries.set(entry.answer.type, entry);
+    const rules = rulesOf(entry.answer);
+    if (!rules || entry.answer.type !== 'steered') return this.#tell({ type: 'set', name, entry });
     const answer = { ...entry.answer, rules: undefined };
     this.#tell({ type: 'set', name, entry: { ...entry, answer }, map: this.#numberOf(rules) });
   };

@@ -3,6 +3,7 @@
 import { once } from 'node:events';
 import { write } from 'node:fs';
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
+import type { Answer } from '../../model/decision.ts';
 import { messageOf } from '../../model/log.ts';
 import type { GeoRule } from '../../model/steering.ts';
 import { monotonicMs } from '../../runtime/clock.ts';
@@ -30,7 +31,7 @@ const maps = new Map<number, readonly GeoRule[]>();
 /** The database in use, while it has no locations and that has not been said. */
 let unlocated: string | undefined;
 let nearestHost: string | undefined;
-let lastEntry: ServedAnswer | undefined;
+const lastEntries = new Map<Answer['type'], ServedAnswer>();
 
 /** Resolves when told to close, once the sockets are. */
 async function serve(port: MessagePort, data: WorkerData): Promise<void> {
@@ -106,12 +107,12 @@ function apply(command: ThreadCommand, authority: Authority): void {
         if (map !== undefined) Object.assign(entry.answer, { rules: maps.get(map) });
         if (entry.answer.ranking.by === 'distance') warnOfNearest(name);
       }
-      lastEntry = entry ?? lastEntry;
+      if (entry) lastEntries.set(entry.answer.type, entry);
       authority.names.set(name, entry);
       break;
     }
     case 'again':
-      authority.names.set(command.name, lastEntry);
+      authority.names.set(command.name, lastEntries.get(command.of));
       break;
     case 'map':
       if (command.rules) maps.set(command.map, command.rules);

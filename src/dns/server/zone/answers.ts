@@ -73,12 +73,16 @@ const maps = new WeakMap<readonly GeoRule[], ClientMap>();
 export class AnswerPreparer {
   readonly #layouts = new Interner<Layout>();
   readonly #rankings = new Interner<Ranking>();
-  #last: { readonly answer: Answer; readonly prepared: PreparedAnswer } | undefined;
+  readonly #last = new Map<Answer['type'], { readonly answer: Answer; readonly prepared: PreparedAnswer }>();
 
-  /** Hosts behind one ingress have equal answers, and change together. */
+  /** Hosts behind one ingress have equal answers, and change together, in turn with their `localtargets-` names. */
   prepare(answer: Answer, host: WireName): PreparedAnswer {
-    if (!this.#last || !sameAnswer(answer, this.#last.answer)) this.#last = { answer, prepared: this.#prepare(answer) };
-    const { prepared } = this.#last;
+    let last = this.#last.get(answer.type);
+    if (!last || !sameAnswer(answer, last.answer)) {
+      last = { answer, prepared: this.#prepare(answer) };
+      this.#last.set(answer.type, last);
+    }
+    const { prepared } = last;
     if (!prepared.steering || modeOf(answer) !== 'sticky') return prepared;
     const { ipv4, ipv6, alias, unknown, steering } = prepared;
     return { ipv4, ipv6, alias, unknown, steering: { ...steering, seed: seedOf(host) } };
