@@ -1,10 +1,11 @@
 // Latency at a low rate, where a batch holds one query: batching must cost that query nothing.
 import { HOSTS } from './dns-hosts.ts';
-import { dnsperf, micro, ROUNDS, readLatencies, readSummary, writeQueries } from './dns-load.ts';
+import { dnsperf, micro, readLatencies, readSummary, writeQueries } from './dns-load.ts';
 import { startOurs } from './dns-servers.ts';
 import { inLab, percentile, report } from './figures.ts';
 
 const RATE = 1000;
+const ROUNDS = 7;
 const ROUND_SECONDS = 0.7;
 
 export function run(): Promise<void> {

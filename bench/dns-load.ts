@@ -27,8 +27,8 @@ const BY_DNSPERF = process.env.LOAD === 'dnsperf';
 const QUERIES_IN_FILE = 50_000;
 const MOST_WARMING_SECONDS = 20;
 const SETTLE_MS = 5;
-export const ROUNDS = Number(process.env.ROUNDS ?? 7);
-const ROUND_SECONDS = Number(process.env.ROUND_SECONDS ?? 0.2);
+const ROUNDS = Number(process.env.ROUNDS ?? 25);
+const ROUND_SECONDS = Number(process.env.ROUND_SECONDS ?? 0.1);
 
 /** A file of packets for `dnsperf -B`, which asks for the hosts in a scattered order. */
 export function writeQueries(lab: Lab, hosts: number, style: QueryStyle): string {
@@ -51,7 +51,7 @@ export function writeQueries(lab: Lab, hosts: number, style: QueryStyle): string
 
 /**
  * The median CPU microseconds that each server spends on a query. Each is warmed by one pass through its queries.
- * They then take turns, so that noise falls on all.
+ * They then take turns. The cores' speed drifts, so each round is scaled by what the first server spent in it.
  */
 export async function costsOf(contenders: readonly Contender[], seconds = ROUND_SECONDS, rounds = ROUNDS) {
   const costs = contenders.map((): Cost[] => []);
@@ -62,12 +62,15 @@ export async function costsOf(contenders: readonly Contender[], seconds = ROUND_
   for (let round = 0; round < rounds; round++) {
     for (const [at, contender] of contenders.entries()) costs[at].push(await costOf(contender, floods[at], seconds));
   }
-  const median = (each: Cost[], field: keyof Cost) =>
-    percentile(
-      each.map((cost) => cost[field]),
-      0.5,
-    );
-  return costs.map((each): Cost => ({ micros: median(each, 'micros'), busy: median(each, 'busy') }));
+  const median = (each: Cost[], of: (cost: Cost, round: number) => number) => percentile(each.map(of), 0.5);
+  const [first] = costs;
+  const usual = median(first, ({ micros }) => micros);
+  return costs.map(
+    (each): Cost => ({
+      micros: usual * median(each, ({ micros }, round) => micros / first[round].micros),
+      busy: median(each, ({ busy }) => busy),
+    }),
+  );
 }
 
 /** `output` resolves when it ends. It goes through a file: a full pipe would stall dnsperf, and pass for latency. */

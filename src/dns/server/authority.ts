@@ -11,6 +11,7 @@ import { ReplySigner } from './dnssec/signer.ts';
 import type { GeoLocator } from './geo/locator.ts';
 import { RateLimiter, type RateTable } from './rate-limit.ts';
 import { Whereabouts } from './steering/client.ts';
+import { Lookahead } from './zone/lookahead.ts';
 import { ZoneLookup } from './zone/lookup.ts';
 import { NameTable } from './zone/table.ts';
 
@@ -27,7 +28,7 @@ export type AuthorityOptions = SignatureOptions & {
 /**
  * Answers the first `size` bytes of `packet`, which came from an address of 4 or 16 bytes. The reply is written at the
  * start of `reply`, which has room for the transport's largest. Gives its length, or 0 for none, and keeps no buffer.
- * A caller that `mayWait` can get LATER, and then asks again in a moment.
+ * A caller that `mayWait` can get LATER, and then asks again in a moment. Any other may give `packet` as `reply`.
  */
 export type Respond = (
   packet: Buffer,
@@ -50,6 +51,7 @@ export class Authority {
   frozen = false;
   readonly names: NameTable;
   readonly limiter: RateLimiter;
+  readonly lookahead: Lookahead;
   readonly counters = new Counters();
   readonly #query = new Query();
   readonly #client = new Whereabouts();
@@ -63,6 +65,7 @@ export class Authority {
     const { zones, rateLimit, rateLimitExempt, acmeChallengeZone, rateTable, now, random } = options;
     this.#options = options;
     this.names = new NameTable(zones, now, acmeChallengeZone, this.counters.answers);
+    this.lookahead = new Lookahead(this.names);
     this.limiter = new RateLimiter({ perSecond: rateLimit, exempt: rateLimitExempt, table: rateTable, now, random });
     this.#lookup = new ZoneLookup(this.names, this.#reply, this.counters, this.#client, random);
   }
@@ -79,6 +82,7 @@ export class Authority {
   /** If a key cannot be loaded it throws, and the zone's queries with DO get SERVFAIL. */
   setSigning(zone: string, signing: SigningState): void {
     this.#signer ??= new ReplySigner(this.names, this.#lookup, this.#reply, this.counters, this.#options);
+    this.lookahead.signer = this.#signer;
     this.counters.isSigning = true;
     this.#signer.setSigning(zone, signing);
   }

@@ -17,7 +17,6 @@ import type { ThreadCommand, ThreadNotice, WorkerData } from './messages.ts';
 import { FROZEN_MS, HOPELESS_MS, watchPulse } from './pulse.ts';
 import { MARK_EVERY_MS } from './tallies.ts';
 import { listen } from './transport/listen.ts';
-import { Lookahead } from './zone/lookahead.ts';
 import type { ServedAnswer } from './zone/records.ts';
 
 const TCP_IDLE_MS = 10_000;
@@ -65,7 +64,7 @@ async function serve(port: MessagePort, data: WorkerData): Promise<void> {
       return 0;
     }
   };
-  const lookahead = new Lookahead(authority.names);
+  const { lookahead } = authority;
   const listeners = await listen({ ...settings, role, idleMs: TCP_IDLE_MS, respond, lookahead, onError });
   tell({ type: 'listening', addresses: listeners.addresses, transport: listeners.transport, why: listeners.why });
 

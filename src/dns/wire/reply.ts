@@ -144,10 +144,8 @@ export class ReplyWriter {
     if (question) this.#questionName = question.name;
     const end = HEADER_SIZE + (question ? question.name.size + 4 : 0);
     this.#questionEnd = end;
-    buffer[0] = packet[0] ?? 0;
-    buffer[1] = packet[1] ?? 0;
-    // The question is echoed byte for byte: resolvers put entropy in its case.
-    copy(packet, HEADER_SIZE, end, buffer, HEADER_SIZE);
+    // The id and the question are echoed byte for byte: resolvers put entropy in its case.
+    if (buffer !== packet) copy(packet, 0, end, buffer, 0);
     this.#full = false;
     this.compactOk = false;
     this.#dropRecords();

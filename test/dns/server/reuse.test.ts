@@ -45,29 +45,33 @@ const PACKETS = [
   ...[11, 40, 105, long.length - 10, long.length - 1].map((size) => long.subarray(0, size)),
 ];
 
-it('gives each query the bytes that it gets first, after any other and after one that threw in mid-reply', async () => {
-  const database = await openGeoDatabase(file);
-  function server(filler: number) {
-    const { authority } = authorityWith(content, {
-      now() {
-        throw new Error('no clock');
-      },
-    });
-    authority.names.set(fullName('leased'), { ttl: 30, answer: serving('127.0.1.1'), lease: 'lease' });
-    authority.useGeo(new GeoLocator(database, FIELDS));
-    const [packet, reply] = [Buffer.alloc(1232, filler), Buffer.alloc(1232, filler)];
-    return (bytes: Buffer) =>
-      reply.toString('hex', 0, authority.answer(packet, bytes.copy(packet), SOURCE, 'udp', reply));
-  }
+it.each(['beside', 'over'])(
+  'gives each query the bytes that it gets first, whatever came before, with the reply %s the query',
+  async (place) => {
+    const database = await openGeoDatabase(file);
+    function server(filler: number, isOver = false) {
+      const { authority } = authorityWith(content, {
+        now() {
+          throw new Error('no clock');
+        },
+      });
+      authority.names.set(fullName('leased'), { ttl: 30, answer: serving('127.0.1.1'), lease: 'lease' });
+      authority.useGeo(new GeoLocator(database, FIELDS));
+      const packet = Buffer.alloc(1232, filler);
+      const reply = isOver ? packet : Buffer.alloc(1232, filler);
+      return (bytes: Buffer) =>
+        reply.toString('hex', 0, authority.answer(packet, bytes.copy(packet), SOURCE, 'udp', reply));
+    }
 
-  const answer = server(0xff);
-  for (const packet of PACKETS) {
-    const first = server(0)(packet);
-    for (const before of PACKETS) {
-      answer(before);
+    const answer = server(0xff, place === 'over');
+    for (const packet of PACKETS) {
+      const first = server(0)(packet);
+      for (const before of PACKETS) {
+        answer(before);
+        expect(answer(packet)).toBe(first);
+      }
+      expect(() => answer(ask('failing', 'A', '20.2.3.0/24'))).toThrow('no clock');
       expect(answer(packet)).toBe(first);
     }
-    expect(() => answer(ask('failing', 'A', '20.2.3.0/24'))).toThrow('no clock');
-    expect(answer(packet)).toBe(first);
-  }
-});
+  },
+);

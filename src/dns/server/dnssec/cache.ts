@@ -10,6 +10,10 @@ const SIGNATURES_SIZE = 4;
 const MADE_AT = 8;
 const LIFETIME = 12;
 const HEAD_SIZE = 16;
+const HINTS = 2 ** 16;
+const CACHE_LINE = 64;
+/** An address with one ECDSA signature lies within this much. */
+const USUAL_SIZE = 4 * CACHE_LINE;
 
 const wholeWords = (size: number) => (size + 3) & ~3;
 
@@ -24,6 +28,8 @@ export class SignatureCache {
   readonly #index: Float64Array;
   /** It starts two laps on, so that an unused slot looks written over. */
   #written: number;
+  /** Slots, by the hint that they were last found with. */
+  readonly #hinted = new Int32Array(HINTS);
 
   /** `size` is a power of two, and larger than any set. */
   constructor(size: number) {
@@ -33,10 +39,21 @@ export class SignatureCache {
     this.#written = 2 * size;
   }
 
-  /** The set's entry, or -1. */
-  find(set: CanonicalSet): number {
+  /** The set's entry, or -1. `hint` is any hash that is known before the set is. */
+  find(set: CanonicalSet, hint = 0): number {
     const slot = this.#slotOf(set);
-    return slot < 0 ? -1 : this.#entryIn(slot);
+    if (slot < 0) return -1;
+    this.#hinted[hint & (HINTS - 1)] = slot;
+    return this.#entryIn(slot);
+  }
+
+  /** Reads what was last found with this hint, for `Lookahead`. The `dnssec` benchmark needs it. */
+  touch(hint: number): number {
+    const { bytes } = this;
+    const entry = this.#entryIn(this.#hinted[hint & (HINTS - 1)] as number);
+    let sum = 0;
+    for (let at = 0; at < USUAL_SIZE; at += CACHE_LINE) sum ^= bytes[(entry + at) & (bytes.length - 1)] as number;
+    return sum;
   }
 
   /** Times are in seconds. Takes the place of the set's earlier entry. */

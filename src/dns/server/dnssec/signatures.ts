@@ -46,6 +46,7 @@ export class Signatures {
   readonly #owner = new NameBuffer();
   /** In 32 bits, as in an RRSIG. */
   #second = 0;
+  #nameHash = 0;
   #isClockFresh = false;
   readonly #forgetClock = () => {
     this.#isClockFresh = false;
@@ -59,12 +60,17 @@ export class Signatures {
     this.#budgets = budgetTable ?? createBudgetTable();
   }
 
-  /** Call it for each reply. */
-  readClock(): void {
+  /** Call it for each reply, with the hash of the question's name. */
+  begin(nameHash: number): void {
+    this.#nameHash = nameHash;
     if (this.#isClockFresh) return;
     this.#isClockFresh = true;
     setTimeout(this.#forgetClock, WALL_CLOCK_MS).unref();
     this.#second = (this.#wallClock() / 1000) | 0;
+  }
+
+  touch(nameHash: number): number {
+    return this.#known.touch(nameHash);
   }
 
   /** The set's entry in `cache`, or -1 when it needs new signatures and the budget is spent. */
@@ -84,7 +90,7 @@ export class Signatures {
 
   /** Only an entry that may still be sent, and then `cache` is set. */
   #findIn(cache: SignatureCache, set: CanonicalSet): number {
-    const entry = cache.find(set);
+    const entry = cache.find(set, this.#nameHash);
     if (entry < 0) return -1;
     const age = cache.ageOf(entry, this.#second);
     if (age < -CLOCK_SLACK || age > cache.lifetimeOf(entry) - LEAST_LEFT) return -1;

@@ -76,7 +76,7 @@ export class ReplySigner {
     const reply = this.#reply;
     reply.compactOk = edns.compactOk;
     this.#lookup.forgetCounted();
-    this.#signatures.readClock();
+    this.#signatures.begin(question.name.hashOf(0));
     const isAboutProof = question.type === TYPE.NSEC || question.type === TYPE.RRSIG;
     const rcode = isAboutProof ? this.#findAlias(question) : this.#find(question, zone);
     if (rcode !== RCODE.NOERROR && rcode !== RCODE.NXDOMAIN) return rcode;
@@ -89,6 +89,10 @@ export class ReplySigner {
     this.#lookup.takeBackCounted();
     reply.truncate();
     return reply.truncated ? RCODE.NOERROR : RCODE.SERVFAIL;
+  }
+
+  touch(nameHash: number): number {
+    return this.#signatures.touch(nameHash);
   }
 
   /** Counts the refusal of the last reply, once it is final. */

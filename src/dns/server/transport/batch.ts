@@ -24,13 +24,14 @@ const NAME_SIZE = 32;
 const CONTROL_SIZE = 40;
 /** Where the data of a control message begins. */
 const PKTINFO = 16;
-const SLOT_SIZE = 2 * (MMSGHDR_SIZE + 4 * IOVEC.words) + NAME_SIZE + CONTROL_SIZE + MAX_UDP_SIZE + PACKET_SIZE;
+const SLOT_SIZE = 2 * (MMSGHDR_SIZE + 4 * IOVEC.words) + NAME_SIZE + CONTROL_SIZE + PACKET_SIZE;
 
-/** Room for one received datagram. The views are fixed, and the kernel fills them. */
+/** Room for one received datagram, and then for its reply. The views are fixed, and the kernel fills them. */
 class QuerySlot {
   readonly packet: Buffer;
   readonly source: Uint8Array;
   readonly header: Uint32Array;
+  readonly iovec: Uint32Array;
   readonly #name: Buffer;
   readonly #control: Buffer;
 
@@ -39,7 +40,10 @@ class QuerySlot {
     this.#name = block.bytes(NAME_SIZE);
     this.#control = block.bytes(CONTROL_SIZE);
     this.source = new Uint8Array(this.#name.buffer, this.#name.byteOffset + (ipv6 ? 8 : 4), ipv6 ? 16 : 4);
-    this.packet = block.attach(header, PACKET_SIZE).data;
+    this.packet = block.bytes(PACKET_SIZE);
+    this.iovec = block.attach(header);
+    this.iovec[IOVEC.size] = PACKET_SIZE;
+    block.point(this.iovec, IOVEC.base, this.packet);
     block.point(header, HEADER.name, this.#name);
     block.point(header, HEADER.control, this.#control);
     this.reset();
@@ -70,21 +74,20 @@ class QuerySlot {
 }
 
 class ReplySlot {
-  readonly packet: Buffer;
   /** Its own header and those after it, so that sending can resume here. */
   readonly headers: Uint32Array;
   readonly #iovec: Uint32Array;
 
   constructor(block: PinnedBlock, headers: Uint32Array) {
-    const { data, iovec } = block.attach(headers, MAX_UDP_SIZE);
-    this.packet = data;
     this.headers = headers;
-    this.#iovec = iovec;
+    this.#iovec = block.attach(headers);
   }
 
-  /** Addresses the first `size` bytes to the sender of a query, from the address that it asked. */
+  /** Addresses the first `size` bytes in a query's slot to its sender, from the address that it asked. */
   address(size: number, query: QuerySlot): void {
     if (!(size > 0 && size <= MAX_UDP_SIZE)) throw new RangeError(`a UDP reply cannot have ${size} bytes`);
+    this.#iovec[IOVEC.base] = query.iovec[IOVEC.base] ?? 0;
+    this.#iovec[IOVEC.base + 1] = query.iovec[IOVEC.base + 1] ?? 0;
     this.#iovec[IOVEC.size] = size;
     // Each is a pointer of two words, and its length.
     for (let word = 0; word < 3; word++) {
@@ -122,15 +125,12 @@ class PinnedBlock {
     );
   }
 
-  /** Gives a header its one buffer. */
-  attach(header: Uint32Array, size: number) {
+  /** Gives a header its one `struct iovec`. */
+  attach(header: Uint32Array): Uint32Array {
     const iovec = this.words(IOVEC.words);
-    const data = this.bytes(size);
     this.point(header, HEADER.iov, iovec);
     header[HEADER.iovs] = 1;
-    this.point(iovec, IOVEC.base, data);
-    iovec[IOVEC.size] = size;
-    return { data, iovec };
+    return iovec;
   }
 }
 

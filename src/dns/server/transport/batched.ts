@@ -98,11 +98,8 @@ class BatchedSocket implements PolledSocket {
     for (let slot = 0; slot < count; slot++) {
       const query = batch.query(slot);
       if (isSilentPort(query.port)) continue;
-      const reply = batch.reply(this.#replies);
-      const size = this.#respond(query.packet, query.size, query.source, 'udp', reply.packet);
-      if (size === 0) continue;
-      reply.address(size, query);
-      this.#replies++;
+      const size = this.#respond(query.packet, query.size, query.source, 'udp', query.packet);
+      if (size > 0) batch.reply(this.#replies++).address(size, query);
     }
     return count > 0;
   }

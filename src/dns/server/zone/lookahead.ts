@@ -11,6 +11,8 @@ const MAX_NAMES = 64;
 export class Lookahead {
   /** Of what was read, so that the compiler keeps the reads. */
   checksum = 0;
+  /** Once a zone is signed. */
+  signer: { touch(nameHash: number): number } | undefined;
   readonly #table: NameTable;
   readonly #name = new NameBuffer();
   readonly #hashes = new Int32Array(MAX_NAMES);
@@ -32,7 +34,9 @@ export class Lookahead {
     const nodes = this.#nodes;
     const count = this.#count;
     const { tallies } = this.#table;
+    const { signer } = this;
     let sum = 0;
+    if (signer) for (let index = 0; index < count; index++) sum ^= signer.touch(this.#hashes[index] ?? 0);
     for (let index = 0; index < count; index++) nodes[index] = this.#table.likelyNode(this.#hashes[index] ?? 0);
     for (let index = 0; index < count; index++) {
       const node = nodes[index];
