@@ -46,6 +46,8 @@ export class ProbeScheduler implements Prober {
   readonly #counts = { sent: 0, late: 0, refused: 0 };
   readonly #targets = new Shares(MAX_PROBE_TARGETS);
   readonly #slots: Shares;
+  /** A full namespace has tens of thousands of these. The `namespaces` benchmark needs them to be one. */
+  readonly #overShare = this.#refused(`its share of the ${MAX_PROBE_TARGETS} targets is used up`);
   #firstIsNext = true;
   #pumping = false;
 
@@ -62,13 +64,10 @@ export class ProbeScheduler implements Prober {
     const { owner = '' } = target;
     const key = keyOf(target);
     const full = !this.#entries.has(key) && !this.#targets.hasRoomFor(owner);
-    const refusal =
-      this.#guard(target) ??
-      (hasLostHeaders(target.probe) ? LOST_HEADERS : undefined) ??
-      (full ? `its share of the ${MAX_PROBE_TARGETS} targets is used up` : undefined);
-    if (refusal) {
+    const refusal = this.#guard(target) ?? (hasLostHeaders(target.probe) ? LOST_HEADERS : undefined);
+    if (refusal || full) {
       this.#counts.refused++;
-      return { current: () => ({ state: 'refused', detail: refusal }), stop: () => void this.#counts.refused-- };
+      return refusal ? this.#refused(refusal) : this.#overShare;
     }
     const entry = this.#entries.get(key) ?? this.#add(key, target, owner);
     const watcher = { onChange };
@@ -85,6 +84,11 @@ export class ProbeScheduler implements Prober {
     const stats = { passing: 0, failing: 0, pending: 0, ...this.#counts };
     for (const { damped } of this.#entries.values()) stats[damped.result.state]++;
     return stats;
+  }
+
+  #refused(detail: string): Watch<ProbeResult> {
+    const result = { state: 'refused', detail } as const;
+    return { current: () => result, stop: () => void this.#counts.refused-- };
   }
 
   #add(key: string, target: ProbeTarget, owner: string): Probing {

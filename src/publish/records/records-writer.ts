@@ -18,6 +18,9 @@ import type { Step } from './write-queue.ts';
 
 type EndpointRef = Ref<DnsEndpoint>;
 
+/** About 150 kB of JSON. */
+const LARGE_TARGETS = 10_000;
+
 /** Brings one DNSEndpoint at a time to what its route needs. Every write names the version that it was planned on. */
 export class RecordsWriter {
   readonly #context: TermContext;
@@ -51,7 +54,8 @@ export class RecordsWriter {
       // For a route that is on its way out, we would only undo the garbage collector's work.
       const { metadata } = store.get(route.kind, ref.namespace, route.object.metadata.name) ?? {};
       if (!metadata || metadata.uid !== route.object.metadata.uid || metadata.deletionTimestamp) return undefined;
-      return this.#planWrite(ref, route, desired, current);
+      const step = this.#planWrite(ref, route, desired, current);
+      return step && Object.assign(step, { isLarge: countTargets(desired) > LARGE_TARGETS });
     }
     return current && this.#planSweep(ref, current);
   }
@@ -127,6 +131,10 @@ export class RecordsWriter {
 
 function targetOf(ref: EndpointRef, believed: DnsEndpoint | undefined): Target {
   return { ref, path: resourcePath(ref.kind, DNS_ENDPOINT_VERSION, ref.namespace, ref.name), believed };
+}
+
+function countTargets({ spec }: DnsEndpoint): number {
+  return spec?.endpoints?.reduce((sum, { targets = [] }) => sum + targets.length, 0) ?? 0;
 }
 
 /** Owners that others have added make no difference. */

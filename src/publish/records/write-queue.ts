@@ -7,7 +7,7 @@ import { isOutage, isRefusal } from './failures.ts';
 import { Pace } from './pace.ts';
 
 /** One request. It resolves with `again` when its key needs a further look. */
-export type Step = () => Promise<'again' | 'done'>;
+export type Step = (() => Promise<'again' | 'done'>) & { readonly isLarge?: boolean };
 
 /** One kind of work. Steps are planned from the state of the moment, so a key that waits never grows stale. */
 interface Writer {
@@ -24,6 +24,8 @@ type Lane = {
   readonly backlog: Backlog;
   /** The keys in flight, and whether each has changed since its step was planned. */
   readonly running: Map<string, boolean>;
+  /** The keys whose step was large when there was no room for one, oldest first. */
+  readonly large: Set<string>;
   readonly retries: Map<string, { readonly failures: number; readonly cancel: Cancel }>;
 };
 
@@ -32,6 +34,8 @@ const CONCURRENCY = 16;
 const STATUS_TURN = 16;
 /** Status writes can hang on a dead ingress controller's webhook, just when the records must change. */
 const STATUS_CONCURRENCY = 12;
+/** A request's body is held several times over. The memory in the `namespaces` benchmark needs this. */
+const LARGE_CONCURRENCY = 2;
 const SLICE_MS = 5;
 const AFTER_FAILURE = { firstMs: 250, maxMs: 15_000 };
 const AFTER_REFUSAL = { firstMs: 1000, maxMs: 120_000 };
@@ -45,6 +49,7 @@ export class WriteQueue {
   readonly #pace: Pace;
   readonly #alarm: Alarm;
   readonly #inFlight = new Set<Promise<void>>();
+  #largeInFlight = 0;
   #sinceStatus = 0;
   #lastFailed: string | undefined;
   #idle = false;
@@ -56,7 +61,13 @@ export class WriteQueue {
     signal: AbortSignal,
     inBurst = (): boolean => false,
   ) {
-    const lane = (writer: Writer): Lane => ({ writer, backlog: new Backlog(), running: new Map(), retries: new Map() });
+    const lane = (writer: Writer): Lane => ({
+      writer,
+      backlog: new Backlog(),
+      running: new Map(),
+      large: new Set(),
+      retries: new Map(),
+    });
     this.#lanes = { records: lane(writers.records), status: lane(writers.status) };
     this.#clock = clock;
     this.#signal = signal;
@@ -67,8 +78,8 @@ export class WriteQueue {
 
   /** The keys that wait, are in flight or back off. */
   get depth(): number {
-    const sizes = Object.values(this.#lanes).map((lane) => lane.backlog.size + lane.running.size + lane.retries.size);
-    return sizes.reduce((sum, size) => sum + size);
+    const parts = Object.values(this.#lanes).flatMap((lane) => [lane.backlog, lane.running, lane.large, lane.retries]);
+    return parts.reduce((sum, { size }) => sum + size, 0);
   }
 
   add(lane: LaneName, key: string): void {
@@ -86,9 +97,9 @@ export class WriteQueue {
     for (const lane of Object.values(this.#lanes)) for (const { cancel } of lane.retries.values()) cancel();
   }
 
-  #add({ running, backlog }: Lane, key: string): void {
+  #add({ running, backlog, large }: Lane, key: string): void {
     if (running.has(key)) running.set(key, true);
-    else backlog.add(key);
+    else if (!large.has(key)) backlog.add(key);
     if (this.#idle) this.#alarm.ring();
   }
 
@@ -96,17 +107,28 @@ export class WriteQueue {
   #dispatch(): number {
     const { records, status } = this.#lanes;
     const until = this.#clock.now() + SLICE_MS;
-    const statusMayStart = () => status.backlog.size > 0 && status.running.size < STATUS_CONCURRENCY;
-    while (this.#inFlight.size < CONCURRENCY && (records.backlog.size > 0 || statusMayStart())) {
+    const statusMayStart = () => this.#hasNext(status) && status.running.size < STATUS_CONCURRENCY;
+    while (this.#inFlight.size < CONCURRENCY && (this.#hasNext(records) || statusMayStart())) {
       if (this.#inBurst()) return BURST_POLL_MS;
       const waitMs = this.#pace.waitMs();
       if (waitMs > 0 || this.#clock.now() > until) return Math.ceil(waitMs);
       const statusIsDue = statusMayStart() && this.#sinceStatus >= STATUS_TURN - 1;
-      const lane = statusIsDue || records.backlog.size === 0 ? status : records;
-      const key = lane.backlog.take();
+      const lane = statusIsDue || !this.#hasNext(records) ? status : records;
+      const key = this.#takeNext(lane);
       if (key !== undefined) this.#start(lane, key);
     }
     return Number.POSITIVE_INFINITY;
+  }
+
+  #hasNext({ backlog, large }: Lane): boolean {
+    return backlog.size > 0 || (large.size > 0 && this.#largeInFlight < LARGE_CONCURRENCY);
+  }
+
+  #takeNext({ backlog, large }: Lane): string | undefined {
+    const [key] = large;
+    if (key === undefined || this.#largeInFlight === LARGE_CONCURRENCY) return backlog.take();
+    large.delete(key);
+    return key;
   }
 
   #start(lane: Lane, key: string): void {
@@ -120,12 +142,19 @@ export class WriteQueue {
       this.#done(lane, key);
       return;
     }
+    const { isLarge } = step;
+    if (isLarge && this.#largeInFlight === LARGE_CONCURRENCY) {
+      lane.large.add(key);
+      return;
+    }
+    if (isLarge) this.#largeInFlight++;
     this.#pace.spend();
     lane.backlog.nextTurn();
     this.#sinceStatus = lane === this.#lanes.status ? 0 : this.#sinceStatus + 1;
     lane.running.set(key, false);
     const flight = this.#perform(lane, key, step).finally(() => {
       this.#inFlight.delete(flight);
+      if (isLarge) this.#largeInFlight--;
       if (this.#idle) this.#alarm.ring();
     });
     this.#inFlight.add(flight);

@@ -53,6 +53,19 @@ it('serves one answer for several names, each with its own TTL, whatever is remo
   expect(replies.map(({ packet }) => packet.answers[0].ttl)).toEqual([30, 30, 5]);
 });
 
+it('gives each name its own answer when equal ones of several types come in turn', async () => {
+  const { responder, port } = await start();
+  const given = [1, 1, 2, 2, 1].flatMap((last, host) => [
+    { name: `h${host}.cloud.example.com`, address: `127.0.1.${last}`, type: 'clusters' },
+    { name: `localtargets-h${host}.cloud.example.com`, address: `127.0.2.${host >> 2}`, type: 'addresses' },
+  ]);
+  for (const { name, address, type } of given) {
+    responder.set(name, { ttl: 30, answer: type === 'clusters' ? serving(address) : { type, addresses: [address] } });
+  }
+  await responder.setPhase('ready');
+  for (const { name, address } of given) expect(await addressesOf(port, name)).toEqual([address]);
+});
+
 it('has applied 10,000 changes, in order, by the time a phase is in force', async () => {
   const { responder, port } = await start();
   for (let index = 0; index < 10_000; index++) {

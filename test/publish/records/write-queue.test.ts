@@ -13,11 +13,14 @@ function setUp(qps: number, respond: (key: string) => unknown = () => {}, mustWa
     plan: (key: string) =>
       key.startsWith('echo')
         ? undefined
-        : async () => {
-            written.push(key);
-            await respond(key);
-            return 'done' as const;
-          },
+        : Object.assign(
+            async () => {
+              written.push(key);
+              await respond(key);
+              return 'done' as const;
+            },
+            { isLarge: key.startsWith('large') },
+          ),
     settled() {},
   };
   const queue = new WriteQueue({ records: writer, status: writer }, qps, clock, stop.signal, mustWait);
@@ -72,6 +75,28 @@ it('keeps to its rate, beyond a tenth of a second saved up', async () => {
   fill('records', 10_000);
   await pass(2000);
   expect(written).toHaveLength(1 + 200 * 2.1);
+});
+
+it('sends two large writes at a time, each once, and lets small ones pass them', async () => {
+  const answers: (() => void)[] = [];
+  const hold = (key: string) => key.startsWith('large') && new Promise<void>((resolve) => answers.push(resolve));
+  const { queue, written, pass } = setUp(0, hold);
+  const large = Array.from({ length: 20 }, (_, at) => `large-${at}`);
+  for (const key of large) {
+    queue.add('records', key);
+    await pass(10);
+  }
+  queue.add('records', 'large-5');
+  queue.add('records', 'small');
+  queue.add('status', 'status');
+  await pass(10);
+  expect([written, queue.depth]).toEqual([['large-0', 'large-1', 'small', 'status'], 20]);
+  while (answers.length > 0) {
+    expect(answers.length).toBeLessThanOrEqual(2);
+    answers.shift()?.();
+    await pass(10);
+  }
+  expect([written.filter((key) => key.startsWith('large')), queue.depth]).toEqual([large, 0]);
 });
 
 it('writes a key once however often it is added, and again if it changed in flight', async () => {
