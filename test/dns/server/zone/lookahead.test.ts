@@ -1,12 +1,11 @@
 import { expect, it } from 'vitest';
-import { Lookahead } from '../../../../src/dns/server/zone/lookahead.ts';
 import { authorityWith, fullName, serving } from '../../support/authority.ts';
 import { query } from '../../support/packets.ts';
 
 it('reaches the names that exist, among any number of other packets, and changes no reply', () => {
   const world = { hosts: { shop: serving('127.0.1.1', '127.0.1.2') } };
   const { authority, ask } = authorityWith(world);
-  const lookahead = new Lookahead(authority.names);
+  const { lookahead } = authority;
   function checksumOf(packets: Buffer[]): number {
     for (const packet of packets) lookahead.note(packet, packet.length);
     lookahead.fetch();
