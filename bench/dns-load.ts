@@ -50,8 +50,8 @@ export function writeQueries(lab: Lab, hosts: number, style: QueryStyle): string
 }
 
 /**
- * The median CPU microseconds that each server spends on a query. Each is warmed by one pass through its queries.
- * They then take turns. The cores' speed drifts, so each round is scaled by what the first server spent in it.
+ * The CPU microseconds that each server spends on a query. Each is warmed by one pass through its queries, and they then
+ * take turns. The cores' speed drifts, so a figure is the first server's median times the median ratio to it within a round.
  */
 export async function costsOf(contenders: readonly Contender[], seconds = ROUND_SECONDS, rounds = ROUNDS) {
   const costs = contenders.map((): Cost[] => []);

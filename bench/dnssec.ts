@@ -50,9 +50,9 @@ async function compareCosts(lab: Lab, signed: Server): Promise<void> {
     ...(dist ? [startOurs(lab, 'failover', HOSTS, { dist })] : []),
   ]);
   const queries = writeQueries(lab, HOSTS, 'validator');
-  const costs = await costsOf([signed, ...others].map((server) => ({ server, queries })));
+  const costs = await costsOf(others.toSpliced(1, 0, signed).map((server) => ({ server, queries })));
   await Promise.all(others.map((server) => server.process.stop()));
-  const [cached, unsigned, before] = costs.map(({ micros }) => micros);
+  const [unsigned, cached, before] = costs.map(({ micros }) => micros);
   const compare = (what: string, cost: number, base: number, atMost: number) =>
     report(`${what} (${micro(cost)}, ${micro(base)})`, cost / base, 'times', { atMost });
   compare('a cached signed answer against an unsigned one', cached, unsigned, 1.2);

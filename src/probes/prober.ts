@@ -46,7 +46,7 @@ export class ProbeScheduler implements Prober {
   readonly #counts = { sent: 0, late: 0, refused: 0 };
   readonly #targets = new Shares(MAX_PROBE_TARGETS);
   readonly #slots: Shares;
-  /** A full namespace has tens of thousands of these. The `namespaces` benchmark needs them to be one. */
+  /** Shared by all the targets past their owner's share. The `namespaces` benchmark needs that. */
   readonly #overShare = this.#refused(`its share of the ${MAX_PROBE_TARGETS} targets is used up`);
   #firstIsNext = true;
   #pumping = false;

@@ -8,6 +8,8 @@ import { isMainThread } from 'node:worker_threads';
 
 /** Of each half of the young generation. It grows by doubling, so it usually stops at 8 MB. */
 const ENOUGH_YOUNG_BYTES = 6 * 2 ** 20;
+/** Of the way to the limit. At the limit itself, V8 would collect in one long pause. */
+const NEARLY_FULL_PERCENT = 95;
 const BUSY_POLL_MS = 50;
 
 /**
@@ -37,8 +39,8 @@ export function letYoungHeapGrow(): void {
 
 /**
  * V8 starts a full collection well before the old generation's limit, so most changes to every host would set one off.
- * It would free little, since the states before the change are still to be logged. While `isBusy`, it waits for the
- * limit itself. Gives a function to call whenever that may have begun. The `orders` benchmark needs this.
+ * That would free little, since the earlier states are still to be logged. While `isBusy`, no thread starts one until it is
+ * nearly at its limit. Gives a function to call whenever `isBusy` may have become true. The `orders` benchmark needs this.
  */
 export function postponeCollections(isBusy: () => boolean): () => void {
   let watch: NodeJS.Timeout | undefined;
@@ -50,7 +52,7 @@ export function postponeCollections(isBusy: () => boolean): () => void {
   }
   return () => {
     if (watch || !isBusy()) return;
-    setFlagsFromString('--incremental-marking-hard-trigger=95');
+    setFlagsFromString(`--incremental-marking-hard-trigger=${NEARLY_FULL_PERCENT}`);
     watch = setInterval(resume, BUSY_POLL_MS).unref();
   };
 }

@@ -30,7 +30,7 @@ export class HostOrders {
   /** With how far each ramp has come. */
   #inForce = new Map<Order, number | undefined>();
   #index: OrderIndex = new Map();
-  /** Set while no order names less than everything, so that no host's subjects are needed. */
+  /** Set while every order is for all hosts. The `orders` benchmark needs it. */
   #coverOfAll: Cover | undefined;
   #cancelStep: Cancel | undefined;
   readonly #cancelLater = new Set<Cancel>();

@@ -14,6 +14,10 @@ export class Backlog {
     return this.#waiting.size;
   }
 
+  has(key: string): boolean {
+    return this.#waiting.has(key);
+  }
+
   /** A key that already waits becomes the newest, and also keeps its place in line. */
   add(key: string): void {
     this.#waiting.add(key);

@@ -97,9 +97,9 @@ export class WriteQueue {
     for (const lane of Object.values(this.#lanes)) for (const { cancel } of lane.retries.values()) cancel();
   }
 
-  #add({ running, backlog, large }: Lane, key: string): void {
+  #add({ running, backlog }: Lane, key: string): void {
     if (running.has(key)) running.set(key, true);
-    else if (!large.has(key)) backlog.add(key);
+    else backlog.add(key);
     if (this.#idle) this.#alarm.ring();
   }
 
@@ -107,28 +107,27 @@ export class WriteQueue {
   #dispatch(): number {
     const { records, status } = this.#lanes;
     const until = this.#clock.now() + SLICE_MS;
-    const statusMayStart = () => this.#hasNext(status) && status.running.size < STATUS_CONCURRENCY;
-    while (this.#inFlight.size < CONCURRENCY && (this.#hasNext(records) || statusMayStart())) {
+    const statusMayStart = () => status.backlog.size > 0 && status.running.size < STATUS_CONCURRENCY;
+    while (this.#inFlight.size < CONCURRENCY && (records.backlog.size > 0 || statusMayStart())) {
       if (this.#inBurst()) return BURST_POLL_MS;
       const waitMs = this.#pace.waitMs();
       if (waitMs > 0 || this.#clock.now() > until) return Math.ceil(waitMs);
       const statusIsDue = statusMayStart() && this.#sinceStatus >= STATUS_TURN - 1;
-      const lane = statusIsDue || !this.#hasNext(records) ? status : records;
-      const key = this.#takeNext(lane);
+      const lane = statusIsDue || records.backlog.size === 0 ? status : records;
+      const key = lane.backlog.take();
       if (key !== undefined) this.#start(lane, key);
+      this.#recallLarge();
     }
     return Number.POSITIVE_INFINITY;
   }
 
-  #hasNext({ backlog, large }: Lane): boolean {
-    return backlog.size > 0 || (large.size > 0 && this.#largeInFlight < LARGE_CONCURRENCY);
-  }
-
-  #takeNext({ backlog, large }: Lane): string | undefined {
-    const [key] = large;
-    if (key === undefined || this.#largeInFlight === LARGE_CONCURRENCY) return backlog.take();
-    large.delete(key);
-    return key;
+  /** While there is room for a large step, the key that has waited longest for it is in the backlog. */
+  #recallLarge(): void {
+    if (this.#largeInFlight === LARGE_CONCURRENCY) return;
+    for (const { backlog, large } of Object.values(this.#lanes)) {
+      const [key] = large;
+      if (key !== undefined && !backlog.has(key)) backlog.add(key);
+    }
   }
 
   #start(lane: Lane, key: string): void {
@@ -138,13 +137,14 @@ export class WriteQueue {
     } catch (error) {
       step = () => Promise.reject(error);
     }
-    if (!step) {
-      this.#done(lane, key);
-      return;
-    }
-    const { isLarge } = step;
+    const isLarge = step?.isLarge;
     if (isLarge && this.#largeInFlight === LARGE_CONCURRENCY) {
       lane.large.add(key);
+      return;
+    }
+    lane.large.delete(key);
+    if (!step) {
+      this.#done(lane, key);
       return;
     }
     if (isLarge) this.#largeInFlight++;
@@ -155,6 +155,7 @@ export class WriteQueue {
     const flight = this.#perform(lane, key, step).finally(() => {
       this.#inFlight.delete(flight);
       if (isLarge) this.#largeInFlight--;
+      this.#recallLarge();
       if (this.#idle) this.#alarm.ring();
     });
     this.#inFlight.add(flight);

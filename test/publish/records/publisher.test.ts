@@ -362,6 +362,26 @@ describeWith(['kube-apiserver'], 'the publisher, on a real API server', () => {
       },
     );
 
+    it('sends two DNSEndpoints of over 10,000 targets at a time, and a small one meanwhile', async () => {
+      const addresses = Array.from({ length: 256 }, (_, at) => `127.0.1.${at}`);
+      for (const name of ['a', 'b', 'c']) {
+        const hosts = Array.from({ length: 20 }, (_, at) => `${name}${at}.${objects.ZONE}`);
+        await api.client.apply(...app({ name, hosts, addresses }));
+      }
+      let release: () => void;
+      const released = new Promise<undefined>((resolve) => {
+        release = () => resolve(undefined);
+      });
+      const isLarge = (one: Seen) => isWrite(one, 'dnsendpoints') && one.body.length > 100_000;
+      const { proxy } = await start({ rule: (one) => (isLarge(one) ? released : undefined) });
+      await soon(() => expect(proxy.seen.filter(isLarge)).toHaveLength(2));
+      await api.client.apply(...app());
+      await soon(async () => expect(await endpointNames()).toEqual(['app']));
+      expect(proxy.seen.filter(isLarge)).toHaveLength(2);
+      release();
+      await soon(async () => expect(await endpointNames()).toEqual(['a', 'app', 'b', 'c']));
+    });
+
     it('waits out a 429', async () => {
       const { proxy, hear, idle, failed } = await published();
       proxy.rule = ({ method }) => (method === 'PATCH' && proxy.writes().length === 1 ? 429 : undefined);

@@ -99,6 +99,28 @@ it('sends two large writes at a time, each once, and lets small ones pass them',
   expect([written.filter((key) => key.startsWith('large')), queue.depth]).toEqual([large, 0]);
 });
 
+it('plans a waiting large write anew when it changes, and goes on after one that fails or is not needed', async () => {
+  const clock = new FakeClock(0);
+  const stop = new AbortController();
+  onTestFinished(() => stop.abort());
+  const sizes = new Map(['a', 'b', 'shrinks', 'vanishes', 'last'].map((key) => [key, 'large']));
+  const sent = new Map<string, (error: Error) => void>();
+  const stepOf = (key: string) => () => new Promise((_, reject) => sent.set(key, reject));
+  const plan = (key: string) => sizes.get(key) && Object.assign(stepOf(key), { isLarge: sizes.get(key) === 'large' });
+  const writer = { plan, settled() {} };
+  const queue = new WriteQueue({ records: writer, status: writer }, 0, clock, stop.signal);
+  void queue.run();
+  async function sentAfter(change: () => void) {
+    change();
+    await setImmediate();
+    return [...sent.keys()];
+  }
+  for (const key of sizes.keys()) await sentAfter(() => queue.add('records', key));
+  sizes.set('shrinks', 'small').delete('vanishes');
+  expect(await sentAfter(() => queue.add('records', 'shrinks'))).toEqual(['a', 'b', 'shrinks']);
+  expect(await sentAfter(() => sent.get('a')(new ApiError(422, {})))).toEqual(['a', 'b', 'shrinks', 'last']);
+});
+
 it('writes a key once however often it is added, and again if it changed in flight', async () => {
   const answers: (() => void)[] = [];
   const { queue, written, pass } = setUp(0, () => new Promise<void>((resolve) => answers.push(resolve)));

@@ -40,7 +40,7 @@ export class SignatureCache {
   }
 
   /** The set's entry, or -1. `hint` is any hash that is known before the set is. */
-  find(set: CanonicalSet, hint = 0): number {
+  find(set: CanonicalSet, hint: number): number {
     const slot = this.#slotOf(set);
     if (slot < 0) return -1;
     this.#hinted[hint & (HINTS - 1)] = slot;

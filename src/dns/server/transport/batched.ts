@@ -99,7 +99,9 @@ class BatchedSocket implements PolledSocket {
       const query = batch.query(slot);
       if (isSilentPort(query.port)) continue;
       const size = this.#respond(query.packet, query.size, query.source, 'udp', query.packet);
-      if (size > 0) batch.reply(this.#replies++).address(size, query);
+      if (size === 0) continue;
+      batch.reply(this.#replies).address(size, query);
+      this.#replies++;
     }
     return count > 0;
   }
