@@ -129,11 +129,15 @@ describe('the probe scheduler', () => {
   it("leaves slots and targets for others when one namespace's probes hang", async () => {
     const check = ({ owner }) => (owner === 'greedy' ? new Promise(() => {}) : Promise.resolve(OUTCOMES['+']));
     const { prober, run } = scheduler(check, { concurrency: 64 });
-    for (let index = 0; index < 50_000; index++) prober.watch({ ...target(`h${index}`), owner: 'greedy' }, () => {});
+    const watches = Array.from({ length: 50_000 }, (_, index) =>
+      prober.watch({ ...target(`h${index}`), owner: 'greedy' }, () => {}),
+    );
     await run(1000);
     for (const owner of ['shop', undefined]) prober.watch({ ...target(`of-${owner}`), owner }, () => {});
     await run(5000);
     expect(prober.stats()).toMatchObject({ passing: 2, refused: 6250, sent: 56 + 6, late: 0 });
+    for (const watch of watches.slice(-250)) watch.stop();
+    expect(prober.stats().refused).toBe(6000);
   });
 
   it("is on time for 2,000 hosts of one namespace that time out, and for a silent peer's first probe", async () => {
