@@ -201,7 +201,7 @@ export type Transition = {
   readonly from: readonly string[];
   readonly to: readonly string[];
   readonly reason: string;
-  /** The clusters whose Standing changed with it. None when the Policy or an address did. */
+  /** The clusters whose Standing changed with it. None when the Policy, a share or an address did. */
   readonly causes: readonly { readonly tag: string; readonly reason: string }[];
   /** The state in which it left the host. A host can go Down and keep its answer. */
   readonly state?: HostCondition;

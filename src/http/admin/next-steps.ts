@@ -8,6 +8,7 @@ import type { StandingReason } from '../../model/standing.ts';
 import type { HostState, RouteState } from '../../model/state.ts';
 import { isEligible } from '../../strategies/decide.ts';
 import type { NextStep } from './api.ts';
+import { failbackLabel } from './page/words.ts';
 import type { Sources } from './sources.ts';
 
 const MAX_STEPS = 10;
@@ -30,7 +31,7 @@ export function hostSteps({ settings, view, client }: Sources, state: HostState,
     ...(failed || troubled || conditionOf(state) === 'Pending' ? [DOCTOR] : []),
     ...(state.orders ?? []).flatMap(undoing),
     ...annotated.filter(({ config }) => config?.drain).map(unannotating),
-    ...[...new Set(held)].map((tag) => ({ label: `Fail back to ${tag}`, command: failbackCommand(subject, tag) })),
+    ...[...new Set(held)].map((tag) => failingBack(subject, tag)),
     ...drainable.map((tag) => ({ label: `Drain ${tag}`, command: orderCommand('drain', subject, '--cluster', tag) })),
   ].slice(0, MAX_STEPS);
 }
@@ -44,9 +45,13 @@ export function clusterSteps(tag: string, { orders, troubled, held }: ClusterCas
   return [
     ...(troubled ? [DOCTOR] : []),
     ...orders.slice(0, MAX_STEPS - 3).flatMap(undoing),
-    ...(held ? [{ label: `End every hold on ${tag}`, command: failbackCommand(EVERYTHING, tag) }] : []),
+    ...(held ? [failingBack(EVERYTHING, tag)] : []),
     ...(isDrained ? [] : [drain]),
   ];
+}
+
+function failingBack(subject: string, tag: string): NextStep {
+  return { label: failbackLabel(tag, subject === EVERYTHING), command: failbackCommand(subject, tag) };
 }
 
 function undoing(order: Order): NextStep[] {

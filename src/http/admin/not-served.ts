@@ -25,11 +25,16 @@ export async function whyNotServed(sources: Sources, name: string): Promise<Faul
   if (name.startsWith(LOCAL_TARGETS_PREFIX)) {
     return { reason: 'ReservedName', message: `names that start with ${LOCAL_TARGETS_PREFIX} are for polling peers` };
   }
-  const elsewhere = settings.peers.link
-    ? 'or in a linked peer'
-    : '(without the peer link, other clusters cannot be seen)';
-  const unknown = { reason: 'NoRoute', message: `no route has the host ${name} in ${settings.tag} ${elsewhere}` };
-  return (await whyRouteIsUnused(sources, name)) ?? unknown;
+  const message = `no route has the host ${name} in ${settings.tag}${elsewhere(sources)}`;
+  return (await whyRouteIsUnused(sources, name)) ?? { reason: 'NoRoute', message };
+}
+
+/** Only a link names a peer's hosts, and only those of its accepted routes. */
+function elsewhere({ settings, peers }: Sources): string {
+  if (!settings.peers.link) return ' (without the peer link, other clusters cannot be seen)';
+  const unseen = peers().filter(({ witness, transport }) => !witness && transport !== 'link' && transport !== 'relay');
+  const doubt = `. It may be in a peer that is not linked: ${unseen.map(({ tag }) => tag).join(', ')}`;
+  return `, and no linked peer serves it${unseen.length > 0 ? doubt : ''}`;
 }
 
 /** Looks for an object that has the host, opted in or not, and says what keeps it out. */

@@ -12,8 +12,10 @@ import { onceFor, type Survey } from './survey.ts';
 
 const MAX_SEARCH_WORDS = 16;
 const MAX_NOT_SERVED = 20;
-/** Any part of a name has one of these, so they are news only when nothing matches. */
+/** Any part of a name has one of these, so they are no news of a name that was typed as a part. */
 const UNKNOWN_NAME = ['NoRoute', 'OutsideZones'];
+/** Mail and chat put a URL in angle brackets. */
+const URLS = /<?([a-z][a-z0-9+.-]{0,15}:\/\/[^\s>]+)>?/gi;
 
 export type HostSearch = {
   matches(state: HostState): boolean;
@@ -27,7 +29,7 @@ export async function readSearch(
   texts: readonly string[],
 ): Promise<HostSearch | undefined> {
   // A URL may hold commas, which elsewhere separate words.
-  const typed = texts.flatMap((text) => readList(text.replace(/[a-z][a-z0-9+.-]{0,15}:\/\/\S+/gi, hostIn)));
+  const typed = texts.flatMap((text) => readList(text.replace(URLS, (_, url) => hostIn(url))));
   const words = [...new Set(typed.map(wordOf))];
   if (words.length === 0) return undefined;
   if (words.length > MAX_SEARCH_WORDS) throw badParameter(`search takes at most ${MAX_SEARCH_WORDS} words`);
@@ -46,8 +48,11 @@ export async function readSearch(
     );
     const listed = refused.slice(0, MAX_NOT_SERVED).map(({ host, reason, message }) => ({ host, reason, message }));
     if (name === undefined || !found || 'host' in found || listed.some(({ host }) => host === name)) return listed;
-    const isPart = () => listed.length > 0 || survey.rows.some(({ state }) => state.host.includes(name));
-    if (UNKNOWN_NAME.includes(found.reason) && isPart()) return listed;
+    // In our zones, `api.<zone>` is a name of its own, and no part of `old-api.<zone>`.
+    const part = found.reason === 'NoRoute' ? `.${name}` : name;
+    const isPart = () => [...refused, ...survey.rows.map(({ state }) => state)].some(({ host }) => host.includes(part));
+    const isBare = texts.flatMap(readList).some((word) => normalizeName(word) === name);
+    if (UNKNOWN_NAME.includes(found.reason) && isBare && isPart()) return listed;
     return [{ host: name, ...found }, ...listed].slice(0, MAX_NOT_SERVED);
   }
   return { matches, notServed };
@@ -59,7 +64,7 @@ function hostIn(url: string): string {
 
 /** `Host.example.com.:443/path` and `[::1]:443` give the name or the address. A route's key has no dot before its slash. */
 function wordOf(typed: string): string {
-  const hasPortOrPath = /^(?:\[[^\]]+\]|[^/:]+\.[^/:]*(?=\/)|[^/:]+(?=:\d+(?:\/|$)))/.exec(typed);
+  const hasPortOrPath = /^(?:\[[^\]]+\]|[^/:?#]+\.[^/:?#]*(?=[/?#])|[^/:]+(?=:\d+(?:[/?#]|$)))/.exec(typed);
   const word = (hasPortOrPath?.[0] ?? typed).replace(/^\[(.*)\]$/, '$1');
   return canonicalIp(word) ?? (word === '.' ? word : normalizeName(word));
 }

@@ -109,10 +109,14 @@ describe('the impact of taking a cluster out', () => {
       ['manual'],
       [],
     ]);
-    expect(commands(await site.get(`hosts/manual.${ZONE}`))).toEqual([
-      `gslb-lite failback manual.${ZONE} --cluster us`,
+    const label = expect.stringMatching(/^Fail back to us.*once it is up and its data is current$/);
+    expect((await site.get(`hosts/manual.${ZONE}`)).next).toEqual([
+      { label, command: `gslb-lite failback manual.${ZONE} --cluster us` },
     ]);
-    expect(commands((await site.get('cluster')).clusters[1])).toContain('gslb-lite failback --all --cluster us');
+    expect((await site.get('cluster')).clusters[1].next).toContainEqual({
+      label,
+      command: 'gslb-lite failback --all --cluster us',
+    });
   });
 
   it('knows that a lost cluster takes its vote along, and a drained one does not', async () => {
@@ -168,6 +172,7 @@ it('searches for what people paste, and says why a name is not served', async ()
   const shop = `shop.${ZONE}`;
   const cases = [
     ...[`https://me@Shop.${ZONE}:8443/a,b?c=d;e`, `${shop}:443`, `${shop}.`, `${shop}.:443/x`, `${shop}/cart`],
+    ...[`<https://${shop}>`, `${shop}?a=1`, `${shop}:443?a=1`, `${shop}#top`],
     ...['Ingress/default/shop', 'shop.cl', 'shop 127.0.1.1:80'],
   ];
   for (const text of cases) expect(await search(text), text).toEqual(['shop']);
@@ -177,8 +182,27 @@ it('searches for what people paste, and says why a name is not served', async ()
   expect(await search('astray')).toEqual(['astray RouteRefused']);
   expect(await search(`plain.${ZONE}`)).toEqual(['plain NotOptedIn']);
   expect(await search(`nobody.${ZONE}`)).toEqual(['nobody NoRoute']);
+  for (const text of [`hop.${ZONE}`, `https://hop.${ZONE}/`])
+    expect(await search(text), text).toEqual(['shop', 'hop NoRoute']);
+  expect(await search(`typed.${ZONE}`)).toEqual(['typed NoRoute', 'mistyped RouteRefused']);
+  expect(await search(`team.${ZONE}`)).toEqual(['*']);
+  expect(await search(`https://team.${ZONE}/`)).toEqual(['*', 'team NoRoute']);
   expect(await search('http://[')).toEqual([]);
   expect((await site.get('hosts?search=misty')).notServed[0].message).toContain('sideways');
+});
+
+it('says which peers may have a host that it does not know', async () => {
+  const site = await siteWith(app('app'), { PEER_KEY: 'k'.repeat(64) });
+  const why = async () => (await site.get(`hosts/elsewhere.${ZONE}`)).message;
+  expect(await why()).toBe(`no route has the host elsewhere.${ZONE} in eu, and no linked peer serves it`);
+  const [us, za] = site.peers;
+  site.peers = [
+    { ...us, transport: 'relay' },
+    { ...za, transport: 'poll' },
+    { ...us, tag: 'ap', transport: 'none', state: 'expired' },
+    { ...us, tag: 'vote', transport: 'none', witness: true },
+  ];
+  expect(await why()).toMatch(/It may be in a peer that is not linked: za, ap$/);
 });
 
 describe('the next step', () => {

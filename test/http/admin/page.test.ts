@@ -179,7 +179,7 @@ describeWith(['chromium'], 'the status page', () => {
   it('waits for a replica that is starting, and has a light and a dark theme', async () => {
     const site = await new Site().listen();
     await openSite(site);
-    await text('#notices').toBe('This replica is starting, and is still syncing. Trying again…');
+    await text('#notices').toBe('This replica is starting, and is still reading its cluster. Trying again…');
     await text('#connection').toContain('Starting');
     site.reconciler.start();
     site.reconciler.flush();
@@ -278,6 +278,14 @@ describeWith(['chromium'], 'the status page', () => {
     await text('#timeline li:last-child').toMatch(/^us → eu.*and 11 others/);
   });
 
+  it('gives no row of answers to a cluster that has no route for the host', async () => {
+    const answersOf = async () => [{ host: HOST, member: 'eu', total: 3, lastMinute: 3 }];
+    const site = await new Site().start(application({ name: 'app', addresses, annotations: FAILOVER }), { answersOf });
+    site.hear('za', HOST, 'NotAdvertised');
+    await openSite(site, `#${HOST}`);
+    await text('.answers tbody').toBe('eu100%100% (3)100% (3)us0%0% (0)0% (0)');
+  });
+
   it('copies the next command, with the clipboard API and without it', async () => {
     const site = await new Site().start(application({ name: 'app', addresses, annotations: FAILOVER }));
     site.orders.setStored({ given: [{ ...DRAIN, subject: `host/${HOST}` }] });
@@ -326,6 +334,13 @@ describeWith(['chromium'], 'the status page', () => {
       await press('Down', '#tiles');
       await text('#pager').toContain('1 host,');
       await text('tbody tr').toMatch(/^solo.*Down.*127\.0\.1\.1$/);
+
+      expect(await page.locator('#clusters').textContent()).not.toContain('missing here');
+      await fleet.controller('us').kill();
+      await fleet.controller('us').start();
+      await text('#clusters').toContain('not heard since this replica startedHosts that only it has are missing here');
+      await page.goto(`${fleet.controller('us').url}/?search=solo.${ZONE}`);
+      await text('#scope').toContain('It may be in a peer that is not linked: eu');
     }, 120_000);
 
     it('says what a drain and a loss of a cluster would do, and lists the hosts', async () => {
@@ -434,7 +449,7 @@ describeWith(['chromium'], 'the status page', () => {
       await press('Search all hosts');
       await text('tbody a').toBe(`*.wild.${ZONE}`);
       await page.getByRole('searchbox').fill('typo');
-      await text('#scope').toMatch(/Not served typo\.cloud.*failovr/);
+      await text('#scope').toMatch(/Refused here typo\.cloud.*failovr/);
       await page.locator('#scope a').click();
       await text('#verdict').toContain('Ingress/default/typo has the host, but is not served');
     });

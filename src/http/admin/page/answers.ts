@@ -23,7 +23,7 @@ export function answersTable(
   // A member that has left the host may still have been answered.
   const tags = new Set([
     ...members.filter(({ hasRoute }) => hasRoute !== false).map(({ tag }) => tag),
-    ...counts.keys(),
+    ...[...counts].filter(([, { total }]) => total > 0).map(([tag]) => tag),
   ]);
   const rows = [...tags].map((tag) => {
     const cells = [intended(tag), real(tag, 'lastMinute'), real(tag, 'total')].map((text) => element('td', {}, text));

@@ -75,9 +75,12 @@ function contactOf({ ready, stale }: Cluster, peer: PeerJson | undefined): [Tone
   return [PEER_TONES[peer.state] ?? 'idle', peer.state === 'up' ? `up, by ${transportText(peer)}` : peer.state];
 }
 
-function peerNotes({ state, lastHeardAt, error }: PeerJson): Child[] {
+function peerNotes({ state, lastHeardAt, error, witness }: PeerJson): Child[] {
+  const unheard = state !== 'up' && !lastHeardAt;
   return [
-    state !== 'up' && (lastHeardAt ? note('last heard ', ago(lastHeardAt)) : note('never heard')),
+    state !== 'up' && lastHeardAt !== undefined && note('last heard ', ago(lastHeardAt)),
+    unheard && note('not heard since this replica started'),
+    unheard && !witness && note('Hosts that only it has are missing here, and it may not have all that it marks.'),
     error && element('small', { class: 'warn' }, `${error.reason}: ${error.message}`),
   ];
 }

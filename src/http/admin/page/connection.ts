@@ -19,9 +19,10 @@ export function noteReply(cluster: Cluster): void {
 }
 
 export function noteFailure(error: unknown): void {
-  if (error instanceof StartingError)
-    failure = { label: 'Starting', text: `This replica is starting, and is still ${error.message}.` };
-  else if (error instanceof RefusedError)
+  if (error instanceof StartingError) {
+    const doing = error.message === 'listening' ? 'waiting to hear its peers' : 'reading its cluster';
+    failure = { label: 'Starting', text: `This replica is starting, and is still ${doing}.` };
+  } else if (error instanceof RefusedError)
     failure = { label: 'Refused', text: `The request was refused: ${error.message}.` };
   else failure = { label: 'Connection lost', text: 'The controller does not answer.' };
 }

@@ -31,9 +31,11 @@ export function drawHosts(cluster: Cluster, page: HostPage | RefusedError, chose
     draw('pager');
     return;
   }
-  const refused = (page.notServed ?? []).map(({ host, message }) =>
-    element('div', {}, mark('bad', 'Not served'), ' ', hostLink(host), note(message)),
-  );
+  const refused = (page.notServed ?? []).map(({ host, reason, message }) => {
+    // A peer may serve a host whose route is refused here.
+    const verdict = reason === 'RouteRefused' ? 'Refused here' : 'Not served';
+    return element('div', {}, mark('bad', verdict), ' ', hostLink(host), note(message));
+  });
   draw('scope', scopeLine(chosen), worseBefore(cluster, chosen), ...refused);
   const nothing = () => element('p', { class: 'empty' }, ...whyEmpty(cluster, chosen));
   draw('table', page.items.length > 0 ? table(cluster, page.items, chosen) : nothing());

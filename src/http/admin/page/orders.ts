@@ -3,7 +3,7 @@ import type { HoldJson, HoldSum, OrderJson, OrderPage } from '../orders-api.ts';
 import { stepBlock } from './commands.ts';
 import { ago, ahead, type Child, draw, element } from './dom.ts';
 import { moreItem, note, orElse, someHosts } from './parts.ts';
-import { orderName } from './words.ts';
+import { failbackLabel, orderName } from './words.ts';
 
 export function drawOrders({ items, total, holds = [], disabled, faults, unreached }: OrderPage): void {
   const warning = (text: string) => element('li', { class: 'warn' }, text);
@@ -54,6 +54,6 @@ export function holdItem(hold: HoldJson | HoldSum, withCommand: boolean): HTMLEl
     'hosts' in hold && someHosts(hold, 'held', cluster),
     note(placedBy === cluster ? 'It was out, and held itself ' : `It was out, and ${placedBy} took over `, ago(at)),
     note('Until ', failback === 'manual' ? 'someone fails back' : byDelay),
-    withCommand && stepBlock({ label: `Fail back to ${cluster}, once its data is current`, command }),
+    withCommand && stepBlock({ label: failbackLabel(cluster), command }),
   );
 }

@@ -99,7 +99,7 @@ export function moveText({ from, to, state, causes }: Transition): string {
 }
 
 export function causesText({ causes }: Transition): string {
-  return causes.map(({ tag, reason }) => `${tag}: ${reason}`).join(', ') || 'the Policy or an address changed';
+  return causes.map(({ tag, reason }) => `${tag}: ${reason}`).join(', ') || 'the Policy, a share or an address changed';
 }
 
 /** `drain eu for all`, `shift host/app.example.com to eu:90,us:10`. */
@@ -120,6 +120,11 @@ export function orderText(order: OrderJson): string {
 export function holdText({ cluster, placedBy, at, failback, until }: HoldJson): string {
   const end = failback === 'manual' ? 'a failback' : (until ?? 'it has been healthy for its delay');
   return `${cluster} held by ${placedBy} since ${at}, until ${end}`;
+}
+
+/** A hold that is ended early lets a cluster take traffic the moment that it is back, whatever its data. */
+export function failbackLabel(tag: string, everyHost = false): string {
+  return `Fail back to ${tag}${everyHost ? ' for all hosts' : ''}, once it is up and its data is current`;
 }
 
 type LabelledText = [name: string, value: string];
