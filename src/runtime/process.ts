@@ -5,12 +5,12 @@ import { getPriority, setPriority } from 'node:os';
 import { basename } from 'node:path';
 import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
 import { isMainThread } from 'node:worker_threads';
+import { BURST_POLL_MS } from '../core/reconciler/bursts.ts';
 
 /** Of each half of the young generation. It grows by doubling, so it usually stops at 8 MB. */
 const ENOUGH_YOUNG_BYTES = 6 * 2 ** 20;
 /** Of the way to the limit. At the limit itself, V8 would collect in one long pause. */
 const NEARLY_FULL_PERCENT = 95;
-const BUSY_POLL_MS = 50;
 
 /**
  * Left alone on a machine with room, V8 grows the old generation to four times what is live, and the young to 48 MB, or
@@ -53,7 +53,7 @@ export function postponeCollections(isBusy: () => boolean): () => void {
   return () => {
     if (watch || !isBusy()) return;
     setFlagsFromString(`--incremental-marking-hard-trigger=${NEARLY_FULL_PERCENT}`);
-    watch = setInterval(resume, BUSY_POLL_MS).unref();
+    watch = setInterval(resume, BURST_POLL_MS).unref();
   };
 }
 

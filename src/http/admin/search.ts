@@ -50,7 +50,8 @@ export async function readSearch(
     if (name === undefined || !found || 'host' in found || listed.some(({ host }) => host === name)) return listed;
     // In our zones, `api.<zone>` is a name of its own, and no part of `old-api.<zone>`.
     const part = found.reason === 'NoRoute' ? `.${name}` : name;
-    const isPart = () => [...refused, ...survey.rows.map(({ state }) => state)].some(({ host }) => host.includes(part));
+    const hasPart = ({ host }: { readonly host: string }) => host.includes(part);
+    const isPart = () => refused.some(hasPart) || survey.rows.some(({ state }) => hasPart(state));
     const isBare = texts.flatMap(readList).some((word) => normalizeName(word) === name);
     if (UNKNOWN_NAME.includes(found.reason) && isBare && isPart()) return listed;
     return [{ host: name, ...found }, ...listed].slice(0, MAX_NOT_SERVED);
